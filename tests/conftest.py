@@ -1,6 +1,11 @@
+import json
+from functools import cache
 from pathlib import Path
 
+import numpy as np
 import pytest
+
+from entrosift._scheduler import Job
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -11,3 +16,38 @@ def shared():
     if not (SHARED / "data").is_dir():
         pytest.skip("needs the real data in ../shared")
     return SHARED
+
+
+@pytest.fixture(scope="session")
+def real(shared):
+    """Loads a real data set by name, as a dict of arrays."""
+    return cache(lambda name: dict(np.load(shared / "data" / f"{name}.npz")))
+
+
+@pytest.fixture(scope="session")
+def golden(shared):
+    """Loads a peer's answers by file name."""
+
+    def load(name):
+        path = shared / "golden" / name
+        return json.loads(path.read_text()) if path.suffix == ".json" else dict(np.load(path))
+
+    return load
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(20)
+
+
+@pytest.fixture
+def block_width(monkeypatch):
+    """Makes every method cut its input into blocks of the given number of genes."""
+
+    def use(width):
+        def edges(job, panel):
+            return [*range(0, panel.shape[1], width), panel.shape[1]]
+
+        monkeypatch.setattr(Job, "block_edges", edges)
+
+    return use

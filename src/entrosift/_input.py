@@ -1,0 +1,64 @@
+"""The one place where a user's matrix and labels are checked."""
+
+from typing import Any
+
+from numpy.typing import NDArray
+
+from entrosift._labels import Labels, encode_labels, per_sample
+from entrosift._sources import Source, as_source, is_instance
+
+
+class Input:
+    """A matrix, and the means to line per-sample values up with its rows."""
+
+    def __init__(self, X: Any, y: Any = None, layer: str | None = None, text: bool = False) -> None:
+        self._annotations: Any = None
+        genes = samples = None
+        if is_instance(X, "anndata", "AnnData"):
+            self._annotations, samples = X.obs, X.obs_names
+            X, genes = _anndata_matrix(X, layer)
+        elif layer is not None:
+            raise ValueError("layer applies only where X is an AnnData object")
+        elif is_instance(X, "entrosift.io", "Dataset"):
+            X, genes, samples, self._annotations = X.X, X.genes, X.samples, X.annotations
+        elif isinstance(y, str) and is_instance(X, "pandas", "DataFrame") and y in X.columns:
+            X, self._annotations = X.drop(columns=y), X[[y]]
+        elif isinstance(y, str) and is_instance(X, "polars", "DataFrame") and y in X.columns:
+            X, self._annotations = X.drop(y), {y: X[y]}
+        self.source = as_source(X, text)
+        if genes is not None:
+            self.source.genes, self.source.samples = genes, samples
+
+    def per_sample(self, values: Any, name: str) -> NDArray[Any]:
+        """`values`, or the annotation that it names, in the order of the rows."""
+        if isinstance(values, str):
+            known = [] if self._annotations is None else list(self._annotations)
+            if values not in known:
+                cure = f"Choose from: {', '.join(map(str, known))}" if known else _PASS_LABELS
+                raise ValueError(f"{name}={values!r} is not a column or annotation of X. {cure}")
+            values = self._annotations[values]
+        source = self.source
+        return per_sample(values, name, source.shape, source.samples, source.genes)
+
+    def labels(self, y: Any) -> Labels:
+        return encode_labels(self.per_sample(y, "y"))
+
+
+_PASS_LABELS = "Pass one label per sample"
+
+
+def prepare(X: Any, y: Any, layer: str | None = None, text: bool = False) -> tuple[Source, Labels]:
+    given = Input(X, y, layer, text)
+    return given.source, given.labels(y)
+
+
+def _anndata_matrix(adata: Any, layer: str | None) -> tuple[Any, Any]:
+    if layer is not None and layer in adata.layers:
+        return adata.layers[layer], adata.var_names
+    if layer == "raw" and adata.raw is not None:
+        return adata.raw.X, adata.raw.var_names
+    if layer is None and (matrix := adata.X) is not None:
+        return matrix, adata.var_names
+    layers = [name for name in adata.layers if name] + ["raw"] * (adata.raw is not None)
+    problem = "X" if layer is None else f"layer {layer!r}"
+    raise ValueError(f"the AnnData object has no {problem}. Layers: {', '.join(layers) or 'none'}")

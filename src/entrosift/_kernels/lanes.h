@@ -1,0 +1,145 @@
+/* Vector primitives. A `vec` holds one value of each of LANES genes, read either as `real`
+ * (keys) or as `word`, the integer of the same size. Keys are never NaN once loaded. */
+#ifndef ENTROSIFT_LANES_H
+#define ENTROSIFT_LANES_H
+
+#include <stdint.h>
+#include <string.h>
+#include "inline.h"
+
+#if ENTROSIFT_BITS == 64
+typedef double real;
+typedef int64_t word;
+#define BY_WIDTH(narrow, wide) wide
+#else
+typedef float real;
+typedef int32_t word;
+#define BY_WIDTH(narrow, wide) narrow
+#endif
+
+#define LANES ((int)(sizeof(vec) / sizeof(real)))
+#define OP static CYTHON_INLINE
+
+#if defined(__AVX512F__)
+#include <immintrin.h>
+typedef __m512i vec;
+typedef BY_WIDTH(__mmask16, __mmask8) mask;
+#define PS(name) BY_WIDTH(_mm512_##name##_ps, _mm512_##name##_pd)
+#define EPI(name) BY_WIDTH(_mm512_##name##_epi32, _mm512_##name##_epi64)
+#define KEY BY_WIDTH(_mm512_castsi512_ps, _mm512_castsi512_pd)
+#define VEC BY_WIDTH(_mm512_castps_si512, _mm512_castpd_si512)
+#define COMPARE(a, b, how) BY_WIDTH(_mm512_cmp_ps_mask, _mm512_cmp_pd_mask)(KEY(a), KEY(b), how)
+
+OP vec splat(word x) { return EPI(set1)(x); }
+OP vec add(vec a, vec b) { return EPI(add)(a, b); }
+OP vec subtract(vec a, vec b) { return EPI(sub)(a, b); }
+OP vec smaller(vec a, vec b) { return EPI(min)(a, b); }
+OP vec larger(vec a, vec b) { return EPI(max)(a, b); }
+OP mask less(vec a, vec b) {
+    return BY_WIDTH(_mm512_cmplt_epi32_mask, _mm512_cmplt_epi64_mask)(a, b);
+}
+OP vec choose(mask m, vec yes, vec no) { return EPI(mask_blend)(m, no, yes); }
+OP vec tally(vec count, mask m) { return EPI(mask_sub)(count, m, count, splat(-1)); }
+OP int any_lane(mask m) { return m != 0; }
+OP mask key_less(vec a, vec b) { return COMPARE(a, b, _CMP_LT_OQ); }
+OP mask key_at_most(vec a, vec b) { return COMPARE(a, b, _CMP_LE_OQ); }
+OP vec key_min(vec a, vec b) { return VEC(PS(min)(KEY(a), KEY(b))); }
+/* A three-way XOR runs on more ports than a floating-point maximum. */
+OP vec key_other(vec a, vec b, vec low) { return _mm512_ternarylogic_epi32(a, b, low, 0x96); }
+OP vec zip(vec a, vec b, int upper) {
+    vec from = BY_WIDTH(_mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23),
+                        _mm512_setr_epi64(0, 8, 1, 9, 2, 10, 3, 11));
+    return EPI(permutex2var)(a, add(from, splat(upper * LANES / 2)), b);
+}
+
+#elif defined(__AVX2__)
+#include <immintrin.h>
+typedef __m256i vec;
+typedef __m256i mask;
+#define PS(name) BY_WIDTH(_mm256_##name##_ps, _mm256_##name##_pd)
+#define EPI(name) BY_WIDTH(_mm256_##name##_epi32, _mm256_##name##_epi64)
+#define KEY BY_WIDTH(_mm256_castsi256_ps, _mm256_castsi256_pd)
+#define VEC BY_WIDTH(_mm256_castps_si256, _mm256_castpd_si256)
+
+OP vec splat(word x) { return BY_WIDTH(_mm256_set1_epi32, _mm256_set1_epi64x)(x); }
+OP vec add(vec a, vec b) { return EPI(add)(a, b); }
+OP vec subtract(vec a, vec b) { return EPI(sub)(a, b); }
+OP mask less(vec a, vec b) { return EPI(cmpgt)(b, a); }
+OP vec choose(mask m, vec yes, vec no) { return VEC(PS(blendv)(KEY(no), KEY(yes), KEY(m))); }
+OP vec smaller(vec a, vec b) { return BY_WIDTH(_mm256_min_epi32(a, b), choose(less(a, b), a, b)); }
+OP vec larger(vec a, vec b) { return BY_WIDTH(_mm256_max_epi32(a, b), choose(less(a, b), b, a)); }
+OP vec tally(vec count, mask m) { return subtract(count, m); }
+OP int any_lane(mask m) { return _mm256_movemask_epi8(m) != 0; }
+OP mask key_less(vec a, vec b) { return VEC(PS(cmp)(KEY(a), KEY(b), _CMP_LT_OQ)); }
+OP mask key_at_most(vec a, vec b) { return VEC(PS(cmp)(KEY(a), KEY(b), _CMP_LE_OQ)); }
+OP vec key_min(vec a, vec b) { return VEC(PS(min)(KEY(a), KEY(b))); }
+OP vec key_other(vec a, vec b, vec low) { return VEC(PS(max)(KEY(b), KEY(a))); }
+OP vec zip(vec a, vec b, int upper) {
+    vec low = EPI(unpacklo)(a, b), high = EPI(unpackhi)(a, b);
+    return upper ? _mm256_permute2x128_si256(low, high, 0x31)
+                 : _mm256_permute2x128_si256(low, high, 0x20);
+}
+
+#else
+#if defined(__GNUC__) /* 128 bits, which the compiler maps to SSE2, NEON or VSX */
+typedef word vec __attribute__((vector_size(16), may_alias));
+typedef real keys __attribute__((vector_size(16)));
+#define KEY(a) ((keys)(a))
+#define MASK(comparison) ((vec)(comparison))
+OP vec zip(vec a, vec b, int upper) {
+    int i = upper * LANES / 2;
+    return BY_WIDTH(((vec){a[i], b[i], a[i + 1], b[i + 1]}), ((vec){a[i], b[i]}));
+}
+#else /* one lane */
+typedef word vec;
+OP real KEY(vec a) { real x; memcpy(&x, &a, sizeof x); return x; }
+#define MASK(comparison) (-(vec)(comparison))
+OP vec zip(vec a, vec b, int upper) { return upper ? b : a; }
+#endif
+typedef vec mask;
+
+OP vec splat(word x) { vec zero = {0}; return zero + x; }
+OP vec add(vec a, vec b) { return a + b; }
+OP vec subtract(vec a, vec b) { return a - b; }
+/* SSE2 cannot compare 64-bit integers. Words stay small enough to subtract. */
+OP mask less(vec a, vec b) { return BY_WIDTH(MASK(a < b), (a - b) >> 63); }
+OP vec choose(mask m, vec yes, vec no) { return no ^ ((yes ^ no) & m); }
+OP vec smaller(vec a, vec b) { return choose(less(a, b), a, b); }
+OP vec larger(vec a, vec b) { return choose(less(a, b), b, a); }
+OP vec tally(vec count, mask m) { return count - m; }
+OP int any_lane(mask m) { vec zero = {0}; return memcmp(&m, &zero, sizeof m) != 0; }
+OP mask key_less(vec a, vec b) { return MASK(KEY(a) < KEY(b)); }
+OP mask key_at_most(vec a, vec b) { return MASK(KEY(a) <= KEY(b)); }
+#if defined(__GNUC__) && defined(__SSE2__)
+#include <emmintrin.h>
+OP vec key_min(vec a, vec b) { return (vec)BY_WIDTH(_mm_min_ps, _mm_min_pd)(KEY(a), KEY(b)); }
+OP vec key_other(vec a, vec b, vec low) {
+    return (vec)BY_WIDTH(_mm_max_ps, _mm_max_pd)(KEY(b), KEY(a));
+}
+#else
+OP vec key_min(vec a, vec b) { return choose(key_less(a, b), a, b); }
+OP vec key_other(vec a, vec b, vec low) { return a ^ b ^ low; }
+#endif
+#endif
+
+OP vec load(const void *address) { vec v; memcpy(&v, address, sizeof v); return v; }
+OP vec infinity(void) { return splat(BY_WIDTH(0x7f800000, 0x7ff0000000000000)); }
+OP word word_at(const vec *row, int lane) {
+    word x;
+    memcpy(&x, (const word *)row + lane, sizeof x);
+    return x;
+}
+
+#if defined(__AVX512F__)
+OP vec gather(const word *table, vec index) {
+    return BY_WIDTH(_mm512_i32gather_epi32, _mm512_i64gather_epi64)(index, table, sizeof(word));
+}
+#else
+OP vec gather(const word *table, vec index) {
+    word found[sizeof(vec) / sizeof(word)];
+    for (int lane = 0; lane < LANES; lane++) found[lane] = table[word_at(&index, lane)];
+    return load(found);
+}
+#endif
+
+#endif

@@ -1,0 +1,35 @@
+cdef extern from "lanes.h" nogil:
+    # The C compiler decides the true sizes: both have 32 or both 64 bits.
+    ctypedef double real
+    ctypedef long long word
+
+    ctypedef struct vec:
+        pass
+    ctypedef struct mask:
+        pass
+
+    const int LANES
+
+    vec load(const void* address)
+    vec choose(mask where, vec yes, vec no)
+    vec zip_lanes "zip"(vec a, vec b, bint upper)
+    bint any_lane(mask where)
+    void prefetch(const void* address)
+
+    # Lanes as integers.
+    vec splat(word x)
+    vec add(vec a, vec b)
+    vec subtract(vec a, vec b)
+    vec smaller(vec a, vec b)
+    vec larger(vec a, vec b)
+    mask less(vec a, vec b)
+    vec tally(vec count, mask where)
+    vec gather(const word* table, vec index)
+    word word_at(const vec* row, int lane)
+
+    # Lanes as floating-point keys.
+    vec infinity()
+    mask key_less(vec a, vec b)
+    mask key_at_most(vec a, vec b)
+    vec key_min(vec a, vec b)  # b where a is NaN
+    vec key_other(vec a, vec b, vec low)  # the one of a and b that key_min(a, b) left

@@ -1,0 +1,73 @@
+# Sorts LANES genes at a time into runs of entries.
+
+def sort_dense(
+    const real[:, :] values, const int32_t[::1] codes, Entry[::1] entries, int64_t[::1] start
+):
+    """Fill `entries` and `start` with each gene's observed values, labelled by `codes`."""
+    cdef Matrix matrix = as_matrix(values)
+    cdef Py_ssize_t n = matrix.n_samples, room = padded(n), gene = 0, i, lane
+    cdef Scratch scratch = Scratch(3 * room)
+    cdef vec* keys = scratch.rows
+    cdef vec* payloads = keys + room
+    cdef Entry* out = &entries[0]
+    cdef Rows source
+    cdef vec row
+    cdef word label
+    start[0] = 0
+    with nogil:
+        while gene < matrix.n_genes:
+            source = tile_rows(&matrix, gene, payloads + room)
+            for i in range(n):
+                row = load(source.first + i * source.stride)
+                prefetch(source.first + i * source.stride + PREFETCH_BYTES)
+                keys[i] = key_min(row, infinity())
+                payloads[i] = choose(key_at_most(row, infinity()), splat(codes[i]), splat(-1))
+            sort_run(keys, n, 1, room)
+            for lane in range(min(LANES, matrix.n_genes - gene)):
+                for i in range(n):
+                    label = word_at(payloads + i, lane)
+                    out[0] = Entry((<const real*>(keys + i))[lane], label, 1)
+                    out += label >= 0
+                start[gene + lane + 1] = out - &entries[0]
+            gene += LANES
+
+
+def sort_entries(Entry[::1] entries, const int64_t[::1] start, const int64_t[::1] genes):
+    """Sort the entries of `genes` in place. They come longest first, so tiles are well filled."""
+    cdef Py_ssize_t longest = start[genes[0] + 1] - start[genes[0]]
+    if longest < 2:
+        return
+    cdef Py_ssize_t room = padded(longest), done = 0, length, i, lane, width
+    cdef Scratch scratch = Scratch(2 * room + longest * sizeof(Entry) // sizeof(vec) + 1)
+    cdef vec* keys = scratch.rows
+    cdef vec* payloads = keys + room
+    cdef Entry* unsorted = <Entry*>(payloads + room)
+    cdef Entry* gene
+    cdef Entry* out
+    cdef word place
+    with nogil:
+        while done < genes.shape[0]:
+            width = min(LANES, genes.shape[0] - done)
+            longest = start[genes[done] + 1] - start[genes[done]]
+            for i in range(longest):
+                keys[i] = infinity()
+                payloads[i] = splat(i)
+            for lane in range(width):
+                gene = &entries[0] + start[genes[done + lane]]
+                for i in range(start[genes[done + lane] + 1] - start[genes[done + lane]]):
+                    (<real*>(keys + i))[lane] = gene[i].value
+            sort_run(keys, longest, 1, room)
+            for lane in range(width):
+                out = &entries[0] + start[genes[done + lane]]
+                length = start[genes[done + lane] + 1] - start[genes[done + lane]]
+                memcpy(unsorted, out, length * sizeof(Entry))
+                gene = out + length
+                i = 0
+                # Padding mixes only with true infinities, so this ends after about `length` rows.
+                while out < gene:
+                    place = word_at(payloads + i, lane)
+                    if place < length:
+                        out[0] = unsorted[place]
+                        out += 1
+                    i += 1
+            done += LANES

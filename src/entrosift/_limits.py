@@ -1,0 +1,26 @@
+"""The largest inputs that are accepted, and checks of plain arguments."""
+
+from collections.abc import Collection
+
+# Up to here the 64-bit entropy table keeps scores within 1e-9 of their definition.
+MAX_SAMPLES = 1 << 24
+MAX_GENES = 100_000_000
+MAX_CLASSES = 1 << 16
+
+
+def check_count(name: str, value: object, least: int, most: int | None = None) -> int:
+    """Return an argument that must be a whole number in a range."""
+    if isinstance(value, bool) or not hasattr(value, "__index__"):
+        raise TypeError(f"{name} must be a whole number, not {value!r}")
+    count: int = value.__index__()
+    if count < least:
+        raise ValueError(f"{name} must be at least {least}, not {count}")
+    if most is not None and count > most:
+        raise ValueError(f"{name} is {count:,}, past the limit of {most:,}")
+    return count
+
+
+def check_choice(name: str, value: object, choices: Collection[str]) -> None:
+    """Refuse an argument that is not one of the named choices."""
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")

@@ -1,0 +1,99 @@
+"""Cuts a source into blocks of genes and runs a function on each, within a memory budget."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from entrosift._blocks import BadGene, Panel, SparseBlock, cut_block, is_real
+from entrosift._sources import Source
+from entrosift._threads import Progress, run_tasks, thread_count
+
+Result = TypeVar("Result")
+
+# Threads together get this much working memory, or an eighth of the matrix if that is more.
+_WORKING_BYTES = 56 << 20
+# A converted block should still be in the processor's cache when the kernel reads it.
+_CONVERTED_VALUES = 1 << 18
+# One vector of float32 genes on the widest instruction set.
+_TILE_GENES = 16
+
+
+@dataclass(frozen=True)
+class Job(Generic[Result]):
+    """A function of one block, and how to size its blocks."""
+
+    function: Callable[[Any], Result]
+    # Enough values to hide the overhead of a block and a thread, and few enough for Ctrl-C.
+    block_values: int
+    bytes_per_value: int = 0  # working memory
+    bytes_per_sample: int = 0
+    values_per_gene: int = 0  # work that even an empty gene takes
+    dense: bool = False  # whether sparse blocks must be expanded
+    gene_multiple: int = _TILE_GENES
+
+    def block_edges(self, panel: Panel) -> list[int]:
+        n_samples, n_genes = panel.shape
+        values = self.block_values
+        if isinstance(panel, SparseBlock) and not self.dense:
+            work = (
+                panel.start - panel.start[0] + np.arange(n_genes + 1) * (self.values_per_gene + 1)
+            )
+            inner = np.searchsorted(work, np.arange(values, work[-1], values))
+            return np.unique([0, *inner, n_genes]).tolist()
+        if isinstance(panel, SparseBlock) or not is_real(panel):
+            values = min(values, _CONVERTED_VALUES)
+        width = values // (n_samples + self.values_per_gene)
+        whole_tiles = width - width % self.gene_multiple
+        # A whole tile costs no more than one gene of it, until it outgrows the working memory.
+        fits = _WORKING_BYTES // 2 // (n_samples * max(self.bytes_per_value, 8))
+        width = whole_tiles or max(1, min(self.gene_multiple, fits))
+        return [*range(0, n_genes, width), n_genes]
+
+    def run(
+        self, panel: Panel, offset: int, n_threads: int, advance: Callable[[int], None]
+    ) -> list[Result]:
+        """The result of each block of a panel whose first gene is column `offset`."""
+        edges = self.block_edges(panel)
+
+        def work(task: int) -> Result:
+            try:
+                return self.function(cut_block(panel, edges[task], edges[task + 1], self.dense))
+            except BadGene as error:
+                raise BadGene(offset + edges[task] + error.column, error.reason) from None
+
+        return run_tasks(
+            work, len(edges) - 1, n_threads, lambda task: advance(edges[task + 1] - edges[task])
+        )
+
+
+def map_blocks(source: Source, job: Job[Result], n_jobs: int | None) -> list[Result]:
+    """The job's result for each block of the source, in column order."""
+    n_samples, n_genes = source.shape
+    per_thread = job.block_values * job.bytes_per_value + n_samples * job.bytes_per_sample
+    affordable = max(_WORKING_BYTES, source.n_bytes // 8) // max(per_thread, 1)
+    n_threads = max(1, min(thread_count(n_jobs), affordable))
+    try:
+        with Progress(n_genes, "genes") as progress:
+            return source.map_panels(partial(Job.run, job), n_threads, progress.advance)
+    except BadGene as error:
+        raise ValueError(f"gene {source.describe(error.column)} {error.reason}") from None
+
+
+def map_genes(
+    source: Source, job: Job[Sequence[NDArray[Any]]], n_jobs: int | None
+) -> list[NDArray[Any]]:
+    """For a job that returns several arrays: each of them, joined along its last axis."""
+    return join_blocks(map_blocks(source, job, n_jobs))
+
+
+def join_blocks(blocks: list[Sequence[NDArray[Any]]]) -> list[NDArray[Any]]:
+    """Concatenate the blocks' arrays. Empties `blocks`, so that no result is held twice."""
+    if len(blocks) == 1:
+        return list(blocks.pop())
+    fields = [list(parts) for parts in zip(*blocks, strict=True)]
+    blocks.clear()
+    return [np.concatenate(fields.pop(0), axis=-1) for _ in range(len(fields))]

@@ -1,0 +1,75 @@
+"""Turns a block into sorted genes, the common input of every scan but the plain best cut."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from entrosift._blocks import Block, SparseBlock
+from entrosift._kernels import sparse, tiles32, tiles64
+from entrosift._labels import Labels
+from entrosift._scheduler import Job
+
+Result = TypeVar("Result")
+
+# A tile takes 192 bytes a sample. Longer genes are sorted one at a time.
+LONGEST_TILE = 1 << 18
+TILE_BYTES_PER_SAMPLE = 192
+# A long gene joins a tile only if the tile would be full enough to beat sorting it alone.
+_SHORT_GENE = 2048
+_LEAST_FULL_LANES = 3
+
+ENTRY = np.dtype([("value", np.float64), ("label", np.int32), ("weight", np.int32)])
+
+
+class SortedGenes(NamedTuple):
+    """Gene j's observed values, ascending, are entries[start[j] : start[j + 1]]."""
+
+    entries: NDArray[Any]
+    start: NDArray[np.int64]
+
+
+def suits_tiles(n_samples: int, n_genes: int) -> bool:
+    return n_samples <= _SHORT_GENE or (n_samples <= LONGEST_TILE and n_genes >= _LEAST_FULL_LANES)
+
+
+def sort_genes(block: Block, codes: NDArray[np.int32], counts: NDArray[np.int64]) -> SortedGenes:
+    """Sort each gene, with each sample's code as its label. `counts` tallies the codes."""
+    n_samples, n_genes = block.shape
+    values = block.values if isinstance(block, SparseBlock) else block
+    tiles = tiles32 if values.dtype == np.float32 else tiles64
+    start = np.empty(n_genes + 1, dtype=np.int64)
+    if not isinstance(block, SparseBlock):
+        if suits_tiles(n_samples, n_genes):
+            entries = np.empty(block.size, dtype=ENTRY)
+            tiles.sort_dense(block, codes, entries, start)
+            return SortedGenes(entries, start)
+        rows = np.tile(np.arange(n_samples, dtype=np.int32), n_genes)
+        block = SparseBlock(block.ravel("F"), rows, np.arange(n_genes + 1) * n_samples, n_samples)
+
+    room = np.minimum(np.diff(block.start) + len(counts), n_samples).sum()
+    entries = np.empty(room, dtype=ENTRY)
+    sparse.collect_entries(block.values, block.rows, block.start, codes, counts, entries, start)
+    lengths = np.diff(start)
+    waiting = np.argsort(-lengths).astype(np.int64)
+    while len(waiting):
+        longest = lengths[waiting[0]]
+        if suits_tiles(longest, lengths[waiting[: tiles.N_LANES]].sum() // max(longest, 1)):
+            tiles.sort_entries(entries, start, waiting)
+            break
+        gene = entries[start[waiting[0]] : start[waiting[0] + 1]]
+        gene[:] = gene.take(gene["value"].argsort())
+        waiting = waiting[1:]
+    return SortedGenes(entries, start)
+
+
+def sorting_job(function: Callable[[Any], Result], labels: Labels) -> Job[Result]:
+    """The job of a function that sorts its blocks and scans them."""
+    return Job(
+        function,
+        1 << 18,
+        bytes_per_value=ENTRY.itemsize,
+        bytes_per_sample=TILE_BYTES_PER_SAMPLE * (len(labels.codes) <= LONGEST_TILE),
+        values_per_gene=len(labels.classes),
+    )

@@ -1,0 +1,47 @@
+"""Wraps each kind of matrix as a Source."""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from entrosift._sources.base import Source
+from entrosift._sources.dense import ArraySource, ObjectSource
+from entrosift._sources.frames import PandasSource, PolarsSource
+from entrosift._sources.sparse import SparseSource
+
+__all__ = ["Source", "as_source", "is_instance"]
+
+
+def is_instance(value: object, module: str, *classes: str) -> bool:
+    """isinstance without an import: nobody holds an instance of a module that is not loaded."""
+    loaded = sys.modules.get(module)
+    return any(isinstance(value, getattr(loaded, name, ())) for name in classes)
+
+
+def as_source(X: Any, text: bool) -> Source:
+    if not isinstance(X, np.ndarray):
+        if is_instance(X, "pandas", "DataFrame"):
+            return PandasSource(X, text)
+        if is_instance(X, "polars", "DataFrame"):
+            return PolarsSource(X, text)
+        if is_instance(X, "scipy.sparse", "spmatrix", "sparray"):
+            return SparseSource(X)
+        X = _from_sequences(X)
+    if X.dtype.kind in "OUST":
+        return ObjectSource(np.asarray(X), text)
+    return ArraySource(X if isinstance(X, np.ma.MaskedArray) else np.asarray(X))
+
+
+def _from_sequences(X: Any) -> np.ndarray[Any, Any]:
+    try:
+        array = np.asarray(X)
+    except ValueError:
+        raise ValueError("X must be samples x genes, but its rows differ in length") from None
+    if array.ndim == 0:
+        raise TypeError(
+            f"X must be a samples x genes matrix, not {type(X).__name__}. "
+            "To open a file, use entrosift.io.read"
+        )
+    # One cell of text would turn every number into text.
+    return np.array(X, dtype=object) if array.dtype.kind in "US" else array

@@ -1,0 +1,72 @@
+"""What every kind of matrix offers to the scheduler."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from entrosift._blocks import Panel
+from entrosift._limits import MAX_GENES, MAX_SAMPLES
+
+Result = TypeVar("Result")
+# Takes a panel, its first column, a thread count and a callback for finished genes.
+PanelFunction: TypeAlias = Callable[[Panel, int, int, Callable[[int], None]], list[Result]]
+
+# The size of a panel that has to be copied or read.
+PANEL_BYTES = 16 << 20
+
+
+class Source:
+    """A samples x genes matrix that hands out panels: ranges of whole genes, in memory."""
+
+    genes: Any = None  # names, where the matrix has them
+    samples: Any = None
+    is_sparse = False
+
+    def __init__(self, shape: tuple[int, ...], dtype: Any) -> None:
+        if len(shape) != 2:
+            cure = "For a single gene pass X.reshape(-1, 1)" if len(shape) == 1 else "Pass a table"
+            raise ValueError(f"X must be samples x genes, but has shape {shape}. {cure}")
+        if 0 in shape:
+            raise ValueError(f"X is empty: it has {shape[0]} samples and {shape[1]} genes")
+        for count, limit, unit in zip(shape, (MAX_SAMPLES, MAX_GENES), _UNITS, strict=True):
+            if count > limit:
+                raise ValueError(f"X has {count:,} {unit}, past the limit of {limit:,}")
+        self.shape = (int(shape[0]), int(shape[1]))
+        self.dtype = np.dtype(dtype)
+        if self.dtype.kind not in "biuf":
+            raise ValueError(f"X must hold real numbers, not {self.dtype}")
+        self.n_bytes = self.shape[0] * self.shape[1] * self.dtype.itemsize
+
+    def panels(self, n_threads: int) -> Iterator[Panel]:
+        raise NotImplementedError
+
+    def map_panels(
+        self, function: PanelFunction[Result], n_threads: int, advance: Callable[[int], None]
+    ) -> list[Result]:
+        results: list[Result] = []
+        offset = 0
+        for panel in self.panels(n_threads):
+            results += function(panel, offset, n_threads, advance)
+            offset += panel.shape[1]
+            del panel  # before the next one is loaded
+        return results
+
+    def panel_width(self, itemsize: int) -> int:
+        """How many genes of a dense matrix to copy at a time."""
+        width = max(1, PANEL_BYTES // (self.shape[0] * itemsize))
+        return width - width % 64 or width - width % 16 or width
+
+    @property
+    def names(self) -> NDArray[Any]:
+        """The genes' names, or their positions if they have none."""
+        return np.arange(self.shape[1]) if self.genes is None else np.asarray(self.genes)
+
+    def describe(self, column: int) -> str:
+        if self.genes is None:
+            return f"in column {column}"
+        return f"{str(self.names[column])!r} (column {column})"
+
+
+_UNITS = ("samples", "genes")

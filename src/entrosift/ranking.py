@@ -1,0 +1,108 @@
+"""Info: each gene's best single threshold."""
+
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from entrosift._blocks import Block, SparseBlock
+from entrosift._input import prepare
+from entrosift._kernels import cuts, tiles32, tiles64
+from entrosift._labels import Labels
+from entrosift._limits import check_choice
+from entrosift._scheduler import Job, map_genes
+from entrosift._sorting import TILE_BYTES_PER_SAMPLE, sort_genes, sorting_job, suits_tiles
+from entrosift._sources import Source
+from entrosift.results import Ranking
+
+# A fixed-point gain, and the values just below and above the cut.
+Cuts = tuple[NDArray[np.int64], NDArray[np.floating[Any]], NDArray[np.floating[Any]]]
+
+# Beyond this many samples times classes, 32-bit sums leave too many genes undecided.
+_MOST_FOR_32_BITS = 1 << 22
+
+
+def rank(
+    X: Any,
+    y: Any,
+    *,
+    ties: Literal["distinct", "published"] = "distinct",
+    layer: str | None = None,
+    n_jobs: int | None = None,
+) -> Ranking:
+    """Rank genes by Info, the label entropy that is left after their best single threshold.
+
+    Parameters
+    ----------
+    X : samples x genes
+        An array, data frame, sparse matrix, AnnData object, on-disk or Dask array, or the
+        result of `entrosift.io.read`. NaN marks a missing value.
+    y : one label per sample, or the name of a column or annotation of X
+    ties : "distinct" or "published"
+        Cut only between different values, or also inside runs of equal values as the WFCCM
+        rule does (two classes only).
+    layer : the layer of an AnnData object to use, or "raw"
+    n_jobs : the most threads to use; by default every available core
+
+    Returns
+    -------
+    Ranking
+        With `score` (Info in bits, lower is better), `gain` and `threshold`.
+    """
+    check_choice("ties", ties, ("distinct", "published"))
+    source, labels = prepare(X, y, layer)
+    if ties == "distinct":
+        job = best_cut_job(source, labels)
+    elif len(labels.classes) == 2:
+        job = sorting_job(partial(_scan_for_cuts, labels=labels, published=True), labels)
+    else:
+        raise ValueError(
+            f'ties="published" is defined for two classes, but y has {len(labels.classes)}. '
+            'Use ties="distinct", or compare one class with the rest'
+        )
+    gain, lower, upper = map_genes(source, job, n_jobs)
+    return Ranking(
+        "info",
+        labels.bits(labels.entropy - gain),
+        source.genes,
+        gain=labels.bits(gain),
+        threshold=thresholds(lower, upper, source.dtype),
+    )
+
+
+def best_cut_job(source: Source, labels: Labels) -> Job[Cuts]:
+    function = partial(best_cuts, labels=labels)
+    if source.is_sparse or not suits_tiles(*source.shape):
+        return sorting_job(function, labels)
+    return Job(function, 1 << 21, bytes_per_sample=TILE_BYTES_PER_SAMPLE)
+
+
+def best_cuts(block: Block, labels: Labels) -> Cuts:
+    if isinstance(block, SparseBlock) or not suits_tiles(*block.shape):
+        return _scan_for_cuts(block, labels, published=False)
+    classes = (labels.by_class, labels.class_start, labels.fixed.xlogx)
+    if block.dtype == np.float64 or len(block) * len(labels.classes) > _MOST_FOR_32_BITS:
+        return tiles64.best_cuts(block.astype(np.float64, copy=False), *classes)
+    gain, lower, upper = tiles32.best_cuts(block, *classes)
+    unsure = (gain == tiles32.UNSURE).nonzero()[0]
+    if len(unsure):
+        again = block[:, unsure].astype(np.float64)
+        gain[unsure], lower[unsure], upper[unsure] = tiles64.best_cuts(again, *classes)
+    return gain, lower, upper
+
+
+def _scan_for_cuts(block: Block, labels: Labels, published: bool) -> Cuts:
+    genes = sort_genes(block, labels.codes, labels.counts)
+    return cuts.best_cuts(*genes, len(labels.classes), labels.fixed.xlogx, published)
+
+
+def thresholds(lower: NDArray[Any], upper: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """Midpoints, or the lower value where the midpoint in X's dtype would not separate the two."""
+    with np.errstate(invalid="ignore", under="ignore", over="ignore"):
+        middle = np.multiply(lower, 0.5, dtype=np.float64)
+        middle += np.multiply(upper, 0.5, dtype=np.float64)
+        rounded = middle.astype(dtype, copy=False) if dtype.kind == "f" else middle
+        np.copyto(middle, lower, where=~(rounded < upper))
+    middle += 0.0  # -0.0 would depend on the order of the rows
+    return middle

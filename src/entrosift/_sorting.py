@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from entrosift._blocks import Block, SparseBlock
-from entrosift._kernels import sparse, tiles32, tiles64
+from entrosift._kernels import sparse, tiles_for
 from entrosift._labels import Labels
 from entrosift._scheduler import Job
 
@@ -37,8 +37,7 @@ def suits_tiles(n_samples: int, n_genes: int) -> bool:
 def sort_genes(block: Block, codes: NDArray[np.int32], counts: NDArray[np.int64]) -> SortedGenes:
     """Sort each gene, with each sample's code as its label. `counts` tallies the codes."""
     n_samples, n_genes = block.shape
-    values = block.values if isinstance(block, SparseBlock) else block
-    tiles = tiles32 if values.dtype == np.float32 else tiles64
+    tiles = tiles_for(block.values if isinstance(block, SparseBlock) else block)
     start = np.empty(n_genes + 1, dtype=np.int64)
     if not isinstance(block, SparseBlock):
         if suits_tiles(n_samples, n_genes):

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from entrosift._blocks import Block, SparseBlock
 from entrosift._input import prepare
-from entrosift._kernels import cuts, tiles32, tiles64
+from entrosift._kernels import cuts, tiles_for
 from entrosift._labels import Labels
 from entrosift._limits import check_choice
 from entrosift._scheduler import Job, map_genes
@@ -19,8 +19,8 @@ from entrosift.results import Ranking
 # A fixed-point gain, and the values just below and above the cut.
 Cuts = tuple[NDArray[np.int64], NDArray[np.floating[Any]], NDArray[np.floating[Any]]]
 
-# Beyond this many samples times classes, 32-bit sums leave too many genes undecided.
-_MOST_FOR_32_BITS = 1 << 22
+# The rounding error of the lanes' sums, and so the work of recounting, grows with the classes.
+_MOST_CLASSES_IN_LANES = 256
 
 
 def rank(
@@ -73,23 +73,21 @@ def rank(
 
 def best_cut_job(source: Source, labels: Labels) -> Job[Cuts]:
     function = partial(best_cuts, labels=labels)
-    if source.is_sparse or not suits_tiles(*source.shape):
+    if source.is_sparse or not _suits_lane_sweep(source.shape, labels):
         return sorting_job(function, labels)
-    return Job(function, 1 << 21, bytes_per_sample=TILE_BYTES_PER_SAMPLE)
+    return Job(function, 1 << 22, bytes_per_sample=TILE_BYTES_PER_SAMPLE)
+
+
+def _suits_lane_sweep(shape: tuple[int, ...], labels: Labels) -> bool:
+    return len(labels.classes) <= _MOST_CLASSES_IN_LANES and suits_tiles(*shape)
 
 
 def best_cuts(block: Block, labels: Labels) -> Cuts:
-    if isinstance(block, SparseBlock) or not suits_tiles(*block.shape):
+    if isinstance(block, SparseBlock) or not _suits_lane_sweep(block.shape, labels):
         return _scan_for_cuts(block, labels, published=False)
-    classes = (labels.by_class, labels.class_start, labels.fixed.xlogx)
-    if block.dtype == np.float64 or len(block) * len(labels.classes) > _MOST_FOR_32_BITS:
-        return tiles64.best_cuts(block.astype(np.float64, copy=False), *classes)
-    gain, lower, upper = tiles32.best_cuts(block, *classes)
-    unsure = (gain == tiles32.UNSURE).nonzero()[0]
-    if len(unsure):
-        again = block[:, unsure].astype(np.float64)
-        gain[unsure], lower[unsure], upper[unsure] = tiles64.best_cuts(again, *classes)
-    return gain, lower, upper
+    return tiles_for(block).best_cuts(
+        block, labels.by_class, labels.class_start, labels.fixed.xlogx
+    )
 
 
 def _scan_for_cuts(block: Block, labels: Labels, published: bool) -> Cuts:

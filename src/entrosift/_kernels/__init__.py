@@ -3,10 +3,14 @@
 import os
 from importlib import import_module
 from importlib.util import find_spec
-from types import ModuleType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+from numpy.typing import NDArray
 
 from entrosift._kernels import cpu
+
+if TYPE_CHECKING:
+    from entrosift._kernels.tiles import Build
 
 AVAILABLE = tuple(name for name in cpu.supported() if find_spec(f"{__name__}.tiles32_{name}"))
 INSTRUCTION_SET = os.environ.get("ENTROSIFT_SIMD", "").strip().lower() or AVAILABLE[-1]
@@ -17,15 +21,13 @@ if INSTRUCTION_SET not in AVAILABLE:
     )
 
 
-def _build_of(kernel: str) -> ModuleType:
+def _build_of(kernel: str) -> Any:
     return import_module(f"{__name__}.{kernel}_{INSTRUCTION_SET}")
 
 
-if TYPE_CHECKING:
-    from entrosift._kernels import tiles as tiles32
-    from entrosift._kernels import tiles as tiles64
-else:
-    tiles32 = _build_of("tiles32")
-    tiles64 = _build_of("tiles64")
+_TILES = {4: _build_of("tiles32"), 8: _build_of("tiles64")}
 
-__all__ = ["AVAILABLE", "INSTRUCTION_SET", "tiles32", "tiles64"]
+
+def tiles_for(values: NDArray[Any]) -> "Build":
+    """The build of tiles.pyx whose lanes are as wide as the values."""
+    return _TILES[values.itemsize]

@@ -3,6 +3,7 @@
 #ifndef ENTROSIFT_LANES_H
 #define ENTROSIFT_LANES_H
 
+#include <stddef.h>
 #include <stdint.h>
 #include <string.h>
 #include "inline.h"
@@ -123,6 +124,16 @@ OP vec key_other(vec a, vec b, vec low) { return a ^ b ^ low; }
 #endif
 
 OP vec load(const void *address) { vec v; memcpy(&v, address, sizeof v); return v; }
+/* Empty assembly hides where a value came from. Otherwise GCC reloads a row for every use and
+ * keeps each row's address on the stack, which costs a third of a network's speed. */
+#if defined(__GNUC__) && defined(__x86_64__)
+OP vec pinned(vec v) { __asm__("" : "+v"(v)); return v; }
+OP vec *walk(vec *row, ptrdiff_t step) { row += step; __asm__ volatile("" : "+r"(row)); return row; }
+#else
+OP vec pinned(vec v) { return v; }
+OP vec *walk(vec *row, ptrdiff_t step) { return row + step; }
+#endif
+
 OP vec infinity(void) { return splat(BY_WIDTH(0x7f800000, 0x7ff0000000000000)); }
 OP word word_at(const vec *row, int lane) {
     word x;

@@ -11,6 +11,8 @@ cdef extern from "lanes.h" nogil:
     const int LANES
 
     vec load(const void* address)
+    vec pinned(vec row)  # the same, kept in a register
+    vec* walk(vec* row, Py_ssize_t step)  # row + step
     vec choose(mask where, vec yes, vec no)
     vec zip_lanes "zip"(vec a, vec b, bint upper)
     bint any_lane(mask where)

@@ -104,17 +104,20 @@ cdef inline void order_fixed(Runs runs, int count, bint merging, bint carried) n
     for run in range(runs.number):
         row = runs.first + run * runs.spacing
         for i in range(count):
-            held.keys[i] = row[i * runs.step]
+            held.keys[i] = pinned(row[0])
             if carried:
-                held.payloads[i] = row[i * runs.step + runs.carry]
+                held.payloads[i] = pinned(row[runs.carry])
+            row = walk(row, runs.step)
         if merging:
             merge_held(&held, count, carried)
         else:
             sort_held(&held, count, carried)
+        row = runs.first + run * runs.spacing
         for i in range(count):
-            row[i * runs.step] = held.keys[i]
+            row[0] = held.keys[i]
             if carried:
-                row[i * runs.step + runs.carry] = held.payloads[i]
+                row[runs.carry] = held.payloads[i]
+            row = walk(row, runs.step)
 
 
 cdef inline void order_one_of_four(

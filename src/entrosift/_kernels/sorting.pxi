@@ -4,9 +4,9 @@ def sort_dense(
     const real[:, :] values, const int32_t[::1] codes, Entry[::1] entries, int64_t[::1] start
 ):
     """Fill `entries` and `start` with each gene's observed values, labelled by `codes`."""
-    cdef Matrix matrix = as_matrix(values)
+    cdef Tiles matrix = Tiles(values)
     cdef Py_ssize_t n = matrix.n_samples, room = padded(n), gene = 0, i, lane
-    cdef Scratch scratch = Scratch(3 * room)
+    cdef Scratch scratch = Scratch(2 * room)
     cdef vec* keys = scratch.rows
     cdef vec* payloads = keys + room
     cdef Entry* out = &entries[0]
@@ -16,7 +16,7 @@ def sort_dense(
     start[0] = 0
     with nogil:
         while gene < matrix.n_genes:
-            source = tile_rows(&matrix, gene, payloads + room)
+            source = matrix.rows(gene)
             for i in range(n):
                 row = load(source.first + i * source.stride)
                 prefetch(source.first + i * source.stride + PREFETCH_BYTES)

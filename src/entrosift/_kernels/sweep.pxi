@@ -5,11 +5,8 @@
 # alone. So each class is sorted by itself, row r takes that amount as its payload, the classes
 # are merged, and the sweep is a running sum: no label, count or table look-up per value.
 #
-# 64-bit lanes sum the exact table. 32-bit lanes sum its leading bits, recount the winning cut
-# exactly, and give a gene up as UNSURE if a second cut came within their rounding error.
-
-UNSURE = -1
-
+# 64-bit lanes sum the exact table. 32-bit lanes sum its leading bits, and then recount exactly
+# the winning cut and any other that came within their rounding error.
 
 cdef struct Tile:
     Rows source
@@ -21,6 +18,10 @@ cdef struct Tile:
     vec* keys
     Py_ssize_t carry
     vec* observed  # per class, the samples that are not NaN
+    real* rival_values  # room for a number per sample, as are the next three
+    int32_t* rival_rows
+    int32_t* rival_counts
+    int64_t* rival_gains
 
 
 cdef struct Best:
@@ -131,12 +132,59 @@ cdef void recount(
             )
 
 
+cdef inline real key_at(const Tile* tile, Py_ssize_t row, int lane) noexcept nogil:
+    return (<const real*>(tile.keys + row))[lane]
+
+
+cdef Py_ssize_t list_rivals(const Tile* tile, int lane, word observed, word least) noexcept nogil:
+    """List one lane's cuts whose rounded gain is at least `least`, and return their number."""
+    cdef const vec* payloads = tile.keys + tile.carry
+    cdef const word* rises = tile.rises
+    cdef Py_ssize_t i, n_rivals = 0
+    cdef word gain = 0
+    for i in range(observed - 1):
+        gain += rises[observed - 1 - i] - rises[i] - word_at(payloads + i, lane)
+        if gain >= least and key_at(tile, i, lane) < key_at(tile, i + 1, lane):
+            tile.rival_rows[n_rivals] = i
+            tile.rival_values[n_rivals] = key_at(tile, i, lane)
+            tile.rival_gains[n_rivals] = split_bits(tile.xlogx, observed, i + 1)
+            n_rivals += 1
+    return n_rivals
+
+
+cdef Py_ssize_t settle_rivals(const Tile* tile, int lane, Py_ssize_t n_rivals) noexcept nogil:
+    """Complete the listed cuts' exact gains, and return the first of the best."""
+    cdef const char* column = tile.source.first + lane * sizeof(real)
+    cdef const real* limits = tile.rival_values
+    cdef int32_t* counts = tile.rival_counts
+    cdef Py_ssize_t label, i, rival, span, left, winner = 0
+    cdef real value
+    for label in range(tile.n_classes):
+        memset(counts, 0, n_rivals * sizeof(int32_t))
+        for i in range(tile.class_start[label], tile.class_start[label + 1]):
+            value = (<const real*>(column + tile.by_class[i] * tile.source.stride))[0]
+            rival, span = 0, n_rivals
+            while span > 1:
+                rival += (limits[rival + span // 2 - 1] < value) * (span // 2)
+                span -= span // 2
+            counts[rival] += value <= limits[rival]
+        left = 0
+        for rival in range(n_rivals):
+            left += counts[rival]
+            tile.rival_gains[rival] -= split_bits(
+                tile.xlogx, word_at(tile.observed + label, lane), left
+            )
+    for rival in range(n_rivals):
+        if tile.rival_gains[rival] > tile.rival_gains[winner]:
+            winner = rival
+    return winner
+
+
 cdef void score_tile(const Tile* tile, int64_t* gains, real* lower, real* upper) noexcept nogil:
     """Fill LANES results."""
     cdef vec observed = splat(0)
     cdef Best best
-    cdef Py_ssize_t label
-    cdef const real* key
+    cdef Py_ssize_t label, rival
     cdef int lane
     sort_classes(tile, 0, tile.n_classes, 1)
     for label in range(tile.n_classes):
@@ -146,23 +194,29 @@ cdef void score_tile(const Tile* tile, int64_t* gains, real* lower, real* upper)
     else:
         best = sweep(tile, observed, True)
     for lane in range(LANES):
-        key = <const real*>(tile.keys + word_at(&best.row, lane)) + lane
-        lower[lane] = key[0]
-        upper[lane] = key[LANES]
-        gains[lane] = word_at(&best.gain, lane)
-    cdef vec lead = subtract(best.gain, best.runner_up)
-    # Two rounded table entries per class and two more differ between any two cuts.
-    cdef word error = 2 * tile.n_classes + 2
-    if sizeof(word) < sizeof(int64_t):
+        lower[lane] = key_at(tile, word_at(&best.row, lane), lane)
+        upper[lane] = key_at(tile, word_at(&best.row, lane) + 1, lane)
+    if sizeof(word) == sizeof(int64_t):
+        memcpy(gains, &best.gain, sizeof(vec))
+    else:
         recount(tile, lower, &observed, &best.row, gains)
+
+    # Two rounded table entries per class, and two more, differ between any two cuts.
+    cdef vec least = subtract(best.gain, splat(2 * tile.n_classes + 2))
+    if not any_lane(less(subtract(least, splat(1)), larger(best.runner_up, splat(0)))):
+        return
     for lane in range(LANES):
         if word_at(&best.gain, lane) == no_cut():
             gains[lane] = 0
             lower[lane] = upper[lane] = NAN
-        elif sizeof(word) < sizeof(int64_t) and word_at(&lead, lane) <= error:
-            gains[lane] = -1
-        elif gains[lane] < 0:
-            gains[lane] = 0
+        elif word_at(&best.runner_up, lane) >= word_at(&least, lane):
+            rival = settle_rivals(
+                tile, lane, list_rivals(tile, lane, word_at(&observed, lane), word_at(&least, lane))
+            )
+            gains[lane] = tile.rival_gains[rival]
+            lower[lane] = tile.rival_values[rival]
+            upper[lane] = key_at(tile, tile.rival_rows[rival] + 1, lane)
+        gains[lane] = max(gains[lane], 0)
 
 
 def best_cuts(
@@ -172,15 +226,17 @@ def best_cuts(
     const int64_t[::1] xlogx,
 ):
     """Per gene: the best cut's fixed-point gain, and the values just below and above it."""
-    cdef Matrix matrix = as_matrix(values)
+    cdef Tiles matrix = Tiles(values)
     cdef Py_ssize_t n = matrix.n_samples, n_genes = matrix.n_genes, gene, k
     cdef Py_ssize_t n_classes = class_start.shape[0] - 1, room = padded(n)
-    cdef Scratch scratch = Scratch(3 * room + n_classes + n // LANES + 1)
-    cdef vec* stage = scratch.rows + 2 * room
-    cdef word* rises = <word*>(stage + room + n_classes)
+    cdef Scratch scratch = Scratch(2 * room + n_classes + 5 * n * 8 // sizeof(vec) + 1)
+    cdef vec* observed = scratch.rows + 2 * room
+    cdef int64_t* spare = <int64_t*>(observed + n_classes)
+    cdef word* rises = <word*>spare
     cdef Tile tile = Tile(
         Rows(NULL, 0), &by_class[0], &class_start[0], n, n_classes, &xlogx[0], rises,
-        scratch.rows, room, stage + room,
+        scratch.rows, room, observed,
+        <real*>(spare + n), <int32_t*>(spare + 2 * n), <int32_t*>(spare + 3 * n), spare + 4 * n,
     )
     gain_array = np.empty(n_genes + LANES, dtype=np.int64)
     bound_array = np.empty((2, n_genes + LANES), dtype=REAL)
@@ -195,7 +251,7 @@ def best_cuts(
             rises[k] = (xlogx[k + 1] >> dropped) - (xlogx[k] >> dropped)
         gene = 0
         while gene < n_genes:
-            tile.source = tile_rows(&matrix, gene, stage)
+            tile.source = matrix.rows(gene)
             score_tile(&tile, &gains[gene], &bounds[0, gene], &bounds[1, gene])
             gene += LANES
     return gain_array[:n_genes], bound_array[0, :n_genes], bound_array[1, :n_genes]

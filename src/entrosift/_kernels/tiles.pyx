@@ -3,15 +3,16 @@
 Built once per instruction set and per width of `real`.
 """
 
+cimport cython
 from libc.math cimport NAN
 from libc.stdint cimport int32_t, int64_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from entrosift._kernels.common cimport Entry, split_bits
 from entrosift._kernels.lanes cimport (
     LANES, add, any_lane, choose, gather, infinity, key_at_most, key_less, key_min, key_other,
-    larger, less, load, mask, prefetch, real, smaller, splat, subtract, tally, vec, word, word_at,
-    zip_lanes,
+    larger, less, load, mask, pinned, prefetch, real, smaller, splat, subtract, tally, vec, walk,
+    word, word_at, zip_lanes,
 )
 
 import numpy as np

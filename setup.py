@@ -15,6 +15,8 @@ KERNELS = Path("src/entrosift/_kernels")
 VECTORISED = {
     "tiles32": ("tiles", [("ENTROSIFT_BITS", "32")]),
     "tiles64": ("tiles", [("ENTROSIFT_BITS", "64")]),
+    "counting": ("counting", []),
+    "neighbours": ("neighbours", []),
 }
 
 # Fused multiply-adds would make results depend on the instruction set.

@@ -1,11 +1,14 @@
 """The largest inputs that are accepted, and checks of plain arguments."""
 
 from collections.abc import Collection
+from numbers import Real
 
 # Up to here the 64-bit entropy table keeps scores within 1e-9 of their definition.
 MAX_SAMPLES = 1 << 24
 MAX_GENES = 100_000_000
 MAX_CLASSES = 1 << 16
+MAX_BINS = 1 << 16
+MAX_NEIGHBORHOOD_SAMPLES = 10_000
 
 
 def check_count(name: str, value: object, least: int, most: int | None = None) -> int:
@@ -24,3 +27,12 @@ def check_choice(name: str, value: object, choices: Collection[str]) -> None:
     """Refuse an argument that is not one of the named choices."""
     if not isinstance(value, str) or value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+
+
+def check_between(name: str, value: object, least: float, most: float) -> float:
+    """Return an argument that must be a number in a closed range."""
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise TypeError(f"{name} must be a number, not {value!r}")
+    if not least <= float(value) <= most:
+        raise ValueError(f"{name} must be between {least:g} and {most:g}, not {value}")
+    return float(value)

@@ -1,8 +1,9 @@
 """Cuts a source into blocks of genes and runs a function on each, within a memory budget."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -13,6 +14,7 @@ from entrosift._sources import Source
 from entrosift._threads import Progress, run_tasks, thread_count
 
 Result = TypeVar("Result")
+Other = TypeVar("Other")
 
 # Threads together get this much working memory, or an eighth of the matrix if that is more.
 _WORKING_BYTES = 56 << 20
@@ -26,14 +28,18 @@ _TILE_GENES = 16
 class Job(Generic[Result]):
     """A function of one block, and how to size its blocks."""
 
-    function: Callable[[Any], Result]
+    function: Callable[..., Result]
     # Enough values to hide the overhead of a block and a thread, and few enough for Ctrl-C.
     block_values: int
     bytes_per_value: int = 0  # working memory
     bytes_per_sample: int = 0
     values_per_gene: int = 0  # work that even an empty gene takes
     dense: bool = False  # whether sparse blocks must be expanded
-    gene_multiple: int = _TILE_GENES
+    positioned: bool = False  # whether the function also takes the block's first column
+
+    def running(self, function: Callable[..., Other]) -> "Job[Other]":
+        """The same blocks for another function."""
+        return Job(**{**vars(self), "function": function})
 
     def block_edges(self, panel: Panel) -> list[int]:
         n_samples, n_genes = panel.shape
@@ -47,10 +53,10 @@ class Job(Generic[Result]):
         if isinstance(panel, SparseBlock) or not is_real(panel):
             values = min(values, _CONVERTED_VALUES)
         width = values // (n_samples + self.values_per_gene)
-        whole_tiles = width - width % self.gene_multiple
+        whole_tiles = width - width % _TILE_GENES
         # A whole tile costs no more than one gene of it, until it outgrows the working memory.
         fits = _WORKING_BYTES // 2 // (n_samples * max(self.bytes_per_value, 8))
-        width = whole_tiles or max(1, min(self.gene_multiple, fits))
+        width = whole_tiles or max(1, min(_TILE_GENES, fits))
         return [*range(0, n_genes, width), n_genes]
 
     def run(
@@ -60,10 +66,12 @@ class Job(Generic[Result]):
         edges = self.block_edges(panel)
 
         def work(task: int) -> Result:
+            first = offset + edges[task]
             try:
-                return self.function(cut_block(panel, edges[task], edges[task + 1], self.dense))
+                block = cut_block(panel, edges[task], edges[task + 1], self.dense)
+                return self.function(block, first) if self.positioned else self.function(block)
             except BadGene as error:
-                raise BadGene(offset + edges[task] + error.column, error.reason) from None
+                raise BadGene(first + error.column, error.reason) from None
 
         return run_tasks(
             work, len(edges) - 1, n_threads, lambda task: advance(edges[task + 1] - edges[task])
@@ -83,8 +91,15 @@ def map_blocks(source: Source, job: Job[Result], n_jobs: int | None) -> list[Res
         raise ValueError(f"gene {source.describe(error.column)} {error.reason}") from None
 
 
+def each_block(source: Source, job: Job[Any]) -> Iterator[Any]:
+    """The job's blocks in turn, for work in which each depends on the last."""
+    for panel in source.panels(1):
+        for first, stop in pairwise(job.block_edges(panel)):
+            yield cut_block(panel, first, stop, job.dense)
+
+
 def map_genes(
-    source: Source, job: Job[Sequence[NDArray[Any]]], n_jobs: int | None
+    source: Source, job: Job[Any], n_jobs: int | None
 ) -> list[NDArray[Any]]:
     """For a job that returns several arrays: each of them, joined along its last axis."""
     return join_blocks(map_blocks(source, job, n_jobs))

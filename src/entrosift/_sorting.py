@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from entrosift._blocks import Block, SparseBlock
 from entrosift._kernels import sparse, tiles_for
-from entrosift._labels import Labels
 from entrosift._scheduler import Job
+from entrosift._sources import Source
 
 Result = TypeVar("Result")
 
@@ -63,12 +63,12 @@ def sort_genes(block: Block, codes: NDArray[np.int32], counts: NDArray[np.int64]
     return SortedGenes(entries, start)
 
 
-def sorting_job(function: Callable[[Any], Result], labels: Labels) -> Job[Result]:
-    """The job of a function that sorts its blocks and scans them."""
+def sorting_job(function: Callable[..., Result], source: Source, per_gene: int) -> Job[Result]:
+    """The job of a function that sorts its blocks, with `per_gene` classes or bins to keep."""
     return Job(
         function,
         1 << 18,
         bytes_per_value=ENTRY.itemsize,
-        bytes_per_sample=TILE_BYTES_PER_SAMPLE * (len(labels.codes) <= LONGEST_TILE),
-        values_per_gene=len(labels.classes),
+        bytes_per_sample=TILE_BYTES_PER_SAMPLE * (source.shape[0] <= LONGEST_TILE),
+        values_per_gene=per_gene,
     )

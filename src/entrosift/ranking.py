@@ -55,7 +55,7 @@ def rank(
     if ties == "distinct":
         job = best_cut_job(source, labels)
     elif len(labels.classes) == 2:
-        job = sorting_job(partial(_scan_for_cuts, labels=labels, published=True), labels)
+        job = sorting_job(partial(_scan_for_cuts, labels=labels, published=True), source, 2)
     else:
         raise ValueError(
             f'ties="published" is defined for two classes, but y has {len(labels.classes)}. '
@@ -74,7 +74,7 @@ def rank(
 def best_cut_job(source: Source, labels: Labels) -> Job[Cuts]:
     function = partial(best_cuts, labels=labels)
     if source.is_sparse or not _suits_lane_sweep(source.shape, labels):
-        return sorting_job(function, labels)
+        return sorting_job(function, source, len(labels.classes))
     return Job(function, 1 << 22, bytes_per_sample=TILE_BYTES_PER_SAMPLE)
 
 

@@ -123,3 +123,44 @@ def stable_order(keys: NDArray[np.float64]) -> NDArray[np.intp]:
     places |= order
     places.sort()
     return (places & 0xFFFFFFFF).astype(np.intp, copy=False)
+
+
+class Selection(_Table):
+    """Genes in the order picked.
+
+    Attributes
+    ----------
+    indices, names, scores : each gene's column, name, and the criterion's value when picked
+    terms : the quantities behind each score, by name
+    stop_reason : why no further gene was picked
+    """
+
+    def __init__(
+        self,
+        method: str,
+        indices: NDArray[np.intp],
+        names: NDArray[Any],
+        scores: NDArray[np.float64],
+        terms: dict[str, NDArray[Any]],
+        stop_reason: str,
+    ) -> None:
+        self.method = method
+        self.indices = indices
+        self.names = names
+        self.scores = scores
+        self.terms = terms
+        self.stop_reason = stop_reason
+
+    def __len__(self) -> int:
+        return len(self.indices)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """One row per pick with its terms, indexed by step from 1."""
+        import pandas as pd
+
+        table = {"gene": self.names, "column": self.indices, "score": self.scores, **self.terms}
+        return pd.DataFrame(table, index=pd.RangeIndex(1, len(self) + 1, name="step"))
+
+    def _preview(self) -> tuple[str, "pd.DataFrame"]:
+        heading = f"Selection of {len(self)} genes by {self.method}; stopped as {self.stop_reason}"
+        return heading, self.to_frame().head(5 * _ROWS_SHOWN)

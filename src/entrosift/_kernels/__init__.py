@@ -25,6 +25,13 @@ def _build_of(kernel: str) -> Any:
     return import_module(f"{__name__}.{kernel}_{INSTRUCTION_SET}")
 
 
+if TYPE_CHECKING:
+    from entrosift._kernels import counting as counting
+    from entrosift._kernels import neighbours as neighbours
+else:
+    counting = _build_of("counting")
+    neighbours = _build_of("neighbours")
+
 _TILES = {4: _build_of("tiles32"), 8: _build_of("tiles64")}
 
 

@@ -1,4 +1,4 @@
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
 
 
 # A sorted gene is a run of entries. `weight` samples share the value and the label, which is
@@ -15,3 +15,10 @@ cdef inline int64_t split_bits(const int64_t* xlogx, int64_t size, int64_t left)
     A cut's gain, times the sample count, is this for all samples less its sum over the classes.
     """
     return xlogx[size] - xlogx[left] - xlogx[size - left]
+
+
+# Bin numbers.
+ctypedef fused code:
+    uint8_t
+    uint16_t
+    uint32_t

@@ -41,6 +41,10 @@ OP mask less(vec a, vec b) {
 }
 OP vec choose(mask m, vec yes, vec no) { return EPI(mask_blend)(m, no, yes); }
 OP vec tally(vec count, mask m) { return EPI(mask_sub)(count, m, count, splat(-1)); }
+OP vec tally_bytes(vec count, vec row, uint8_t x) {
+    __mmask64 equal = _mm512_cmpeq_epi8_mask(row, _mm512_set1_epi8((char)x));
+    return _mm512_mask_sub_epi8(count, equal, count, splat(-1));
+}
 OP int any_lane(mask m) { return m != 0; }
 OP mask key_less(vec a, vec b) { return COMPARE(a, b, _CMP_LT_OQ); }
 OP mask key_at_most(vec a, vec b) { return COMPARE(a, b, _CMP_LE_OQ); }
@@ -70,6 +74,9 @@ OP vec choose(mask m, vec yes, vec no) { return VEC(PS(blendv)(KEY(no), KEY(yes)
 OP vec smaller(vec a, vec b) { return BY_WIDTH(_mm256_min_epi32(a, b), choose(less(a, b), a, b)); }
 OP vec larger(vec a, vec b) { return BY_WIDTH(_mm256_max_epi32(a, b), choose(less(a, b), b, a)); }
 OP vec tally(vec count, mask m) { return subtract(count, m); }
+OP vec tally_bytes(vec count, vec row, uint8_t x) {
+    return _mm256_sub_epi8(count, _mm256_cmpeq_epi8(row, _mm256_set1_epi8((char)x)));
+}
 OP int any_lane(mask m) { return _mm256_movemask_epi8(m) != 0; }
 OP mask key_less(vec a, vec b) { return VEC(PS(cmp)(KEY(a), KEY(b), _CMP_LT_OQ)); }
 OP mask key_at_most(vec a, vec b) { return VEC(PS(cmp)(KEY(a), KEY(b), _CMP_LE_OQ)); }
@@ -91,8 +98,16 @@ OP vec zip(vec a, vec b, int upper) {
     int i = upper * LANES / 2;
     return BY_WIDTH(((vec){a[i], b[i], a[i + 1], b[i + 1]}), ((vec){a[i], b[i]}));
 }
+OP vec tally_bytes(vec count, vec row, uint8_t x) {
+    typedef uint8_t bytes __attribute__((vector_size(16)));
+    return (vec)((bytes)count - (bytes)((bytes)row == x));
+}
 #else /* one lane */
 typedef word vec;
+OP vec tally_bytes(vec count, vec row, uint8_t x) {
+    for (size_t i = 0; i < sizeof row; i++) ((uint8_t *)&count)[i] += ((uint8_t *)&row)[i] == x;
+    return count;
+}
 OP real KEY(vec a) { real x; memcpy(&x, &a, sizeof x); return x; }
 #define MASK(comparison) (-(vec)(comparison))
 OP vec zip(vec a, vec b, int upper) { return upper ? b : a; }

@@ -26,6 +26,7 @@ cdef extern from "lanes.h" nogil:
     vec larger(vec a, vec b)
     mask less(vec a, vec b)
     vec tally(vec count, mask where)
+    vec tally_bytes(vec count, vec row, unsigned char x)  # each byte by itself
     vec gather(const word* table, vec index)
     word word_at(const vec* row, int lane)
 

@@ -169,8 +169,8 @@ cdef void merge_run(vec* first, Py_ssize_t count, Py_ssize_t step, Py_ssize_t ca
     cdef int bits = HELD_BITS + 1
     while (<Py_ssize_t>1 << bits) < count:
         bits += 1
-    # One pass does up to four layers. Far-apart rows share a cache set, which holds only eight.
-    bits = HELD_BITS if bits <= 2 * HELD_BITS else bits - 3
+    # One pass through memory does up to HELD_BITS layers, and leaves parts to merge apart.
+    bits = (bits - 1) // HELD_BITS * HELD_BITS
     cdef Py_ssize_t part = <Py_ssize_t>1 << bits
     cdef Py_ssize_t whole = count >> bits, rest = count & (part - 1), i
     if rest:

@@ -1,8 +1,12 @@
 # The sweep over one sorted gene, for the kernels that read entries.
 
 from libc.stdint cimport int64_t
+from libc.string cimport memset
 
 from entrosift._kernels.common cimport Entry, split_bits
+
+cdef extern from "inline.h":
+    pass
 
 
 cdef struct Gene:
@@ -29,7 +33,13 @@ cdef inline bint cuts_after(Gene gene, Py_ssize_t i) noexcept nogil:
 cdef inline int64_t count_classes(Gene gene, int64_t* totals, Py_ssize_t n_classes) noexcept nogil:
     """Fill `totals` and return their sum."""
     cdef Py_ssize_t i
-    cdef int64_t size = 0
+    cdef int64_t size = 0, ones = 0
+    if n_classes == 2:  # counts in registers are several times faster than those in memory
+        for i in range(gene.length):
+            size += gene.entries[i].weight
+            ones += gene.entries[i].weight * gene.entries[i].label
+        totals[0], totals[1] = size - ones, ones
+        return size
     for i in range(n_classes):
         totals[i] = 0
     for i in range(gene.length):
@@ -47,21 +57,33 @@ cdef inline Cut best_cut(
     int64_t* scratch,
 ) noexcept nogil:
     """The lowest cut with the largest gain. `scratch` has room for two numbers a class."""
-    cdef int64_t* left = scratch
-    cdef int64_t* class_bits = scratch + n_classes
-    cdef int64_t within = 0, n_left = 0, bits, gain, best = -1
-    cdef Py_ssize_t i, label, place = 0, n_candidates = 0
+    if n_classes == 2:
+        return scan_cuts(gene, size, totals, xlogx, NULL, True)
+    memset(scratch, 0, 2 * n_classes * sizeof(int64_t))
+    return scan_cuts(gene, size, totals, xlogx, scratch, False)
+
+
+cdef inline Cut scan_cuts(
+    Gene gene, int64_t size, const int64_t* totals, const int64_t* xlogx, int64_t* zeros, bint two
+) noexcept nogil:
+    cdef int64_t within = 0, n_left = 0, ones = 0, bits, gain, best = -1
+    cdef int64_t* state  # a class's count on the left, and its split_bits
+    cdef Py_ssize_t i, place = 0, n_candidates = 0
+    cdef Entry entry
     cdef bint is_cut
-    for i in range(2 * n_classes):
-        scratch[i] = 0
     for i in range(gene.length - 1):
-        label = gene.entries[i].label
-        n_left += gene.entries[i].weight
-        left[label] += gene.entries[i].weight
-        bits = split_bits(xlogx, totals[label], left[label])
-        within += bits - class_bits[label]
-        class_bits[label] = bits
-        is_cut = gene.entries[i].value < gene.entries[i + 1].value
+        entry = gene.entries[i]
+        n_left += entry.weight
+        if two:
+            ones += entry.weight * entry.label
+            within = split_bits(xlogx, totals[0], n_left - ones) + split_bits(xlogx, totals[1], ones)
+        else:
+            state = zeros + 2 * entry.label
+            state[0] += entry.weight
+            bits = split_bits(xlogx, totals[entry.label], state[0])
+            within += bits - state[1]
+            state[1] = bits
+        is_cut = entry.value < gene.entries[i + 1].value
         n_candidates += is_cut
         # All ones, that is -1, inside a run: a branch here would be unpredictable on counts.
         gain = max(split_bits(xlogx, size, n_left) - within, 0) | (is_cut - 1)

@@ -1,12 +1,12 @@
 """What every kind of matrix offers to the scheduler."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Set
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from entrosift._blocks import Panel
+from entrosift._blocks import Panel, SparseBlock, cut_block
 from entrosift._limits import MAX_GENES, MAX_SAMPLES
 
 Result = TypeVar("Result")
@@ -52,6 +52,46 @@ class Source:
             offset += panel.shape[1]
             del panel  # before the next one is loaded
         return results
+
+    def take(self, columns: Any, dense: bool = False) -> Any:
+        """A few columns, as a matrix in memory."""
+        wanted, place = np.unique(columns, return_inverse=True)
+        parts, offset = [], 0
+        for panel in self.panels(1):
+            inside = wanted[(wanted >= offset) & (wanted < offset + panel.shape[1])] - offset
+            parts += [cut_block(panel, gene, gene + 1, dense) for gene in inside]
+            offset += panel.shape[1]
+            if len(parts) == len(wanted):
+                break
+        if not any(isinstance(part, SparseBlock) for part in parts):
+            return np.hstack([parts[i] for i in place])  # type: ignore[misc]
+        from scipy import sparse
+
+        columns = [part.to_scipy() if isinstance(part, SparseBlock) else part for part in parts]
+        return sparse.hstack([sparse.csc_array(columns[i]) for i in place], format="csc")
+
+    def positions(self, columns: Any) -> NDArray[np.intp]:
+        """Column numbers from numbers, names or a mask."""
+        n_genes = self.shape[1]
+        chosen = np.atleast_1d(sorted(columns) if isinstance(columns, Set) else columns)
+        if chosen.dtype == bool and chosen.shape == (n_genes,):
+            return np.flatnonzero(chosen)
+        if chosen.ndim == 1 and (chosen.dtype.kind in "iu" or not len(chosen)):
+            outside = chosen[(chosen < -n_genes) | (chosen >= n_genes)]
+            if len(outside):
+                raise ValueError(f"there is no column {outside[0]}: X has {n_genes}")
+            return chosen.astype(np.intp) % n_genes
+        if chosen.ndim != 1 or chosen.dtype.kind not in "OUT":
+            raise ValueError(f"columns must be positions, names, or a mask of length {n_genes}")
+        places: dict[Any, list[int]] = {}
+        for column, name in enumerate(self.names.tolist()):
+            places.setdefault(name, []).append(column)
+        for name in chosen.tolist():
+            if name not in places:
+                raise ValueError(f"X has no gene named {name!r}")
+            if len(places[name]) > 1:
+                raise ValueError(f"{name!r} names columns {places[name]}: choose one by position")
+        return np.array([places[name][0] for name in chosen.tolist()], dtype=np.intp)
 
     def panel_width(self, itemsize: int) -> int:
         """How many genes of a dense matrix to copy at a time."""

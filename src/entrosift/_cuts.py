@@ -1,0 +1,150 @@
+"""Where each way of discretizing cuts the genes of one block, and which bins values fall in."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from entrosift._blocks import BadGene, Block, SparseBlock
+from entrosift._kernels import binning, mdl, tiles_for
+from entrosift._labels import Labels
+from entrosift._limits import MAX_BINS, check_choice, check_count
+from entrosift._sorting import SortedGenes, sort_genes, suits_tiles
+from entrosift.ranking import best_cuts, thresholds
+
+METHODS = ("mdl", "best_cut", "quantile", "width", "std")
+SUPERVISED = ("mdl", "best_cut")
+PENALTIES = ("candidates", "n_minus_1")
+
+# Up to this many cuts, comparing a whole block with each is faster than a search per value.
+_FEW_CUTS = 12
+
+
+class Cuts(NamedTuple):
+    """The ascending cuts of several genes, end to end."""
+
+    counts: NDArray[np.int64]
+    values: NDArray[np.float64]
+
+    @property
+    def start(self) -> NDArray[np.int64]:
+        return np.concatenate([[0], np.cumsum(self.counts)])
+
+
+def cut_finder(
+    method: str, labels: Labels | None, dtype: np.dtype[Any], penalty: str, n_bins: int
+) -> Callable[[Block], Cuts]:
+    """The function that finds a block's cuts. Supervised methods need `labels`."""
+    check_choice("penalty", penalty, PENALTIES)
+    n_bins = check_count("n_bins", n_bins, 2, MAX_BINS)
+    if method == "mdl":
+        return partial(_mdl_cuts, labels=labels, dtype=dtype, penalty=penalty)
+    if method == "best_cut":
+        return partial(_best_cut, labels=labels, dtype=dtype)
+    return partial(_unsupervised_cuts, method=method, n_bins=n_bins)
+
+
+def _mdl_cuts(block: Block, labels: Any, dtype: np.dtype[Any], penalty: str) -> Cuts:
+    genes = sort_genes(block, labels.codes, labels.counts)
+    n_classes, xlogx = len(labels.classes), labels.fixed.xlogx
+    counts, places = mdl.find_cuts(*genes, n_classes, xlogx, penalty == "candidates")
+    values = genes.entries["value"]
+    return Cuts(counts, thresholds(values[places - 1], values[places], dtype))
+
+
+def _best_cut(block: Block, labels: Any, dtype: np.dtype[Any]) -> Cuts:
+    _, lower, upper = best_cuts(block, labels)
+    return _from_table(thresholds(lower, upper, dtype)[:, None])
+
+
+def _from_table(table: NDArray[Any]) -> Cuts:
+    """From one ascending row per gene, in which NaN and repeats are left out."""
+    keep = ~np.isnan(table)
+    keep[:, 1:] &= table[:, 1:] != table[:, :-1]
+    return Cuts(keep.sum(axis=1, dtype=np.int64), table[keep].astype(np.float64) + 0.0)
+
+
+def _sort_unlabelled(block: Block) -> SortedGenes:
+    n_samples = block.shape[0]
+    return sort_genes(block, np.zeros(n_samples, np.int32), np.array([n_samples], np.int64))
+
+
+def _unsupervised_cuts(block: Block, method: str, n_bins: int) -> Cuts:
+    genes = _sort_unlabelled(block)
+    values, observed = genes.entries["value"], np.diff(genes.start) > 0
+    least, greatest = np.full((2, block.shape[1], 1), np.nan)
+    least[observed, 0] = values[genes.start[:-1][observed]]
+    greatest[observed, 0] = values[genes.start[1:][observed] - 1]
+    if method == "quantile":
+        table = binning.quantiles(*genes, n_bins)
+        return _from_table(np.where(table < greatest, table, np.nan))
+    refuse_infinite(least, greatest, f'"{method}" bins need')
+    with np.errstate(over="ignore", under="ignore"):
+        if method == "width":
+            half_range = greatest / 2 - least / 2
+            table = (least / 2 + half_range / n_bins * np.arange(1, n_bins)) * 2
+        else:
+            mean, deviation = binning.mean_and_deviation(*genes)
+            table = np.column_stack([mean - deviation / 2, mean + deviation / 2])
+    return _from_table(np.where(least < greatest, table, np.nan))
+
+
+def refuse_infinite(least: NDArray[Any], greatest: NDArray[Any], needer: str) -> None:
+    infinite = np.isinf(least) | np.isinf(greatest)
+    if infinite.any():
+        reason = f"has an infinite value, but {needer} a finite range. Use log1p in place of log"
+        raise BadGene(int(infinite.argmax()), reason + ", or replace infinities by NaN")
+
+
+def category_cuts(block: Block) -> Cuts:
+    """A cut at every distinct value but the last, so that each value has a bin of its own."""
+    if not isinstance(block, SparseBlock) and suits_tiles(*block.shape):
+        levels = tiles_for(block).few_levels(block, _FEW_CUTS)
+        if levels is not None:
+            return _from_table(np.where(levels < np.inf, levels, np.nan).T)
+    entries, start = _sort_unlabelled(block)
+    values = entries["value"][: start[-1]]
+    is_cut = np.zeros(len(values) + 1, dtype=bool)  # just before each entry
+    is_cut[1:-1] = values[:-1] < values[1:]
+    is_cut[start] = False
+    return Cuts(np.diff(np.cumsum(is_cut)[start]).astype(np.int64), values[is_cut[1:]])
+
+
+def code_dtype(most_cuts: int) -> np.dtype[Any]:
+    """The smallest type that holds every bin number, that of NaN included."""
+    return np.min_scalar_type(most_cuts + 1)
+
+
+def bins_of_dense(block: NDArray[Any], cuts: Cuts) -> NDArray[Any]:
+    n_samples, n_genes = block.shape
+    most = int(cuts.counts.max())
+    if most > _FEW_CUTS:
+        start = np.arange(n_genes + 1, dtype=np.int64) * n_samples
+        return _search(block.ravel("F"), start, cuts).reshape(n_genes, n_samples).T
+    table = np.full((n_genes, most), np.inf)
+    table[np.arange(most) < cuts.counts[:, None]] = cuts.values
+    # Rounded down, a cut separates float32 values just as it did, and compares much faster.
+    with np.errstate(over="ignore", under="ignore"):
+        rounded = table.astype(block.dtype)
+        np.nextafter(rounded, -np.inf, out=rounded, where=rounded > table)
+    bins = np.zeros_like(block, dtype=np.uint8)
+    for row in np.ascontiguousarray(rounded.T):
+        bins += (block > row).view(np.uint8)
+    if np.isnan(block.min()):
+        bins += np.isnan(block) * (cuts.counts + 1).astype(np.uint8)
+    return bins
+
+
+def bins_of_sparse(block: SparseBlock, cuts: Cuts) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The bin of each stored value, and each gene's bin for zero."""
+    n_genes = block.shape[1]
+    of_zero = _search(np.zeros(n_genes), np.arange(n_genes + 1, dtype=np.int64), cuts)
+    return _search(block.values, block.start, cuts), of_zero
+
+
+def _search(values: NDArray[Any], start: NDArray[np.int64], cuts: Cuts) -> NDArray[Any]:
+    bins = np.empty(len(values), dtype=code_dtype(int(cuts.counts.max())))
+    binning.assign_bins(values, start, cuts.values, cuts.start, bins)
+    return bins

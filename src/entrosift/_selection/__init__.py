@@ -1,0 +1,1 @@
+"""The criteria of subset selection, and the loop that they share."""

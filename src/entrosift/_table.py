@@ -1,0 +1,167 @@
+"""A matrix of bin numbers, laid out for counting: the input of rough sets and selection."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from entrosift._blocks import Block, SparseBlock
+from entrosift._cuts import Cuts, bins_of_dense, bins_of_sparse
+from entrosift._kernels import counting
+from entrosift._kernels.partitions import Partition
+from entrosift._scheduler import Job, map_blocks
+from entrosift._sources import Source
+from entrosift._threads import run_tasks, thread_count
+
+# Tiles are counted, and sparse ones expanded, about this many values at a time.
+_CHUNK_VALUES = 1 << 22
+# Below this many genes, padding a tile would cost more than it gains.
+_FEWEST_FOR_TILES = 8
+
+
+class Mixed(NamedTuple):
+    """The blocks of a partition that hold more than one label; see Partition.mixed_blocks."""
+
+    samples: NDArray[np.int32]
+    run_ends: NDArray[np.int32]
+    block_ends: NDArray[np.int32]
+    entropy: int  # of the labels given the partition, in fixed point
+
+
+class Table:
+    """The genes that have more than one bin. Its own gene numbers index `columns`."""
+
+    def __init__(self, source: Source, job: Job[Cuts], n_jobs: int | None) -> None:
+        """Bin `source` at the cuts that `job` finds."""
+        parts = map_blocks(source, job.running(partial(_varying_bins, find=job.function)), n_jobs)
+        self.n_samples = source.shape[0]
+        self.columns = np.flatnonzero(np.concatenate([varies for varies, _, _ in parts]))
+        self.n_genes = len(self.columns)
+        self._n_threads = thread_count(n_jobs)
+        wide = self.n_genes >= _FEWEST_FOR_TILES
+        self._width = counting.TILE_WIDTH if wide else max(self.n_genes, 1)
+        self._n_tiles = -(-self.n_genes // self._width)
+        self._chunk_tiles = max(1, _CHUNK_VALUES // (self._width * self.n_samples))
+        self._n_chunks = -(-self._n_tiles // self._chunk_tiles)
+
+        highest = np.zeros(self._n_tiles * self._width, dtype=np.int64)
+        highest[: self.n_genes] = np.concatenate([top for _, top, _ in parts])
+        self._tile_levels = highest.reshape(-1, self._width).max(axis=1) + 1
+        self.n_levels = int(highest.max(initial=0)) + 1
+        self._dtype = np.min_scalar_type(self.n_levels - 1)
+        bins = [part[2] for part in parts]
+        del parts
+        self._tiles = None if source.is_sparse else self._as_tiles(bins)
+        self._stored = self._as_columns(bins) if source.is_sparse else None
+
+    def _as_tiles(self, parts: list[NDArray[Any]]) -> NDArray[Any]:
+        tiles = np.zeros((self._n_tiles, self.n_samples, self._width), dtype=self._dtype)
+        gene = 0
+        parts.reverse()
+        while parts:
+            part, done = parts.pop(), 0
+            while done < part.shape[1]:
+                tile, lane = divmod(gene + done, self._width)
+                count = min(self._width - lane, part.shape[1] - done)
+                tiles[tile, :, lane : lane + count] = part[:, done : done + count]
+                done += count
+            gene += done
+        return tiles
+
+    def _as_columns(self, parts: list[Any]) -> Any:
+        from scipy import sparse
+
+        return sparse.hstack([sparse.csc_array(part) for part in parts], "csc", self._dtype)
+
+    def _chunk(self, chunk: int) -> NDArray[Any]:
+        first = chunk * self._chunk_tiles
+        stop = min(first + self._chunk_tiles, self._n_tiles)
+        if self._tiles is not None:
+            return self._tiles[first:stop]
+        tiles = np.zeros((stop - first, self.n_samples, self._width), dtype=self._dtype)
+        stored: Any = self._stored
+        start = stored.indptr[first * self._width : stop * self._width + 1].astype(np.int64)
+        span = slice(start[0], start[-1])
+        rows = stored.indices[span].astype(np.int32, copy=False)
+        counting.expand_tiles(stored.data[span], rows, start - start[0], tiles)
+        return tiles
+
+    def gene(self, gene: int) -> NDArray[Any]:
+        """One gene's bins."""
+        if self._tiles is not None:
+            return self._tiles[gene // self._width, :, gene % self._width]
+        stored: Any = self._stored
+        span = slice(*stored.indptr[gene : gene + 2])
+        bins = np.zeros(self.n_samples, dtype=self._dtype)
+        bins[stored.indices[span]] = stored.data[span]
+        return bins
+
+    def tiles(self, backward: bool = False) -> Iterator[NDArray[Any]]:
+        """All genes in turn, as samples x genes pieces."""
+        step = -1 if backward else 1
+        for chunk in range(self._n_chunks)[::step]:
+            tiles = self._chunk(chunk)
+            for tile in range(len(tiles))[::step]:
+                first = (chunk * self._chunk_tiles + tile) * self._width
+                yield tiles[tile, :, : self.n_genes - first][:, ::step]
+
+    def partition(self, order: NDArray[Any], genes: Any = ()) -> Partition:
+        """The partition by some genes, with each block's samples in the given order."""
+        partition = Partition(order, self.n_levels)
+        for gene in genes:
+            partition.split(self.gene(gene)[:, None])
+        return partition
+
+    def refine(
+        self, partition: Partition, usable: NDArray[np.bool_] | None = None, backward: bool = False
+    ) -> Partition:
+        """Split a partition by all genes, or the usable ones, stopping once it is all singletons."""
+        first = 0
+        for tile in self.tiles(backward):
+            if not partition.n_divisible:
+                break
+            partition.split(tile if usable is None else tile[:, usable[first:][: tile.shape[1]]])
+            first += tile.shape[1]
+        return partition
+
+    def count(self, mixed: Mixed, xlogx: NDArray[np.int64]) -> tuple[NDArray[Any], NDArray[Any]]:
+        """For each gene added to a partition: the fixed-point entropy left, and the samples
+        that newly fall in pure blocks."""
+        entropy, n_pure = np.zeros((2, self._n_tiles * self._width), dtype=np.int64)
+
+        def count_chunk(chunk: int) -> None:
+            tile = chunk * self._chunk_tiles
+            gene = tile * self._width
+            counting.count_cells(
+                self._chunk(chunk),
+                self._tile_levels[tile:],
+                *mixed[:3],
+                xlogx,
+                entropy[gene:],
+                n_pure[gene:],
+            )
+
+        if len(mixed.samples):
+            run_tasks(count_chunk, self._n_chunks, self._n_threads)
+        return entropy[: self.n_genes], n_pure[: self.n_genes]
+
+
+def _varying_bins(block: Block, find: Callable[[Block], Cuts]) -> tuple[Any, Any, Any]:
+    """Which genes have more than one bin, and the highest bin and the bins of each of those."""
+    cuts = find(block)
+    if not isinstance(block, SparseBlock):
+        bins = bins_of_dense(block, cuts)
+        highest = bins.max(axis=0)
+        varies = bins.min(axis=0) < highest
+        return varies, highest[varies], bins if varies.all() else bins.compress(varies, axis=1)
+    # Bins are only names, so the one that holds zero trades names with bin 0 and is left out.
+    stored, of_zero = bins_of_sparse(block, cuts)
+    of_zero = np.repeat(of_zero, np.diff(block.start))
+    stored = np.where(stored == of_zero, 0, np.where(stored == 0, of_zero, stored))
+    columns = SparseBlock(stored, block.rows.copy(), block.start.copy(), block.shape[0]).to_scipy()
+    columns.eliminate_zeros()
+    highest = columns.max(axis=0).toarray().ravel()
+    varies = columns.min(axis=0).toarray().ravel() < highest
+    return varies, highest[varies], columns[:, np.flatnonzero(varies)]

@@ -1,0 +1,58 @@
+"""What the text of a cell means: a number, a missing value or a word."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+_MISSING_LABELS = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null"})
+# "none" can be a class (treatment: none), so it is missing only among numbers.
+MISSING_NUMBERS = _MISSING_LABELS | {"none", "?", ".", "n.a.", "missing"}
+
+_NUMBER_LIKE = re.compile(
+    r"""(?!\d\d?\.\d\d?\.\d{4}$)                       # not a date
+    [(<>$€£+\-\u2212\s]*
+    (?: [.,]?\d[\d.,'\s]*+ (?:e[+-]?\d+)? [)%$€£\s-]*  # any grouping, sign or currency
+      | \d+[.,]\d+ \s* [^\W\d][\w/]{0,7}               # a measurement with its unit
+      | inf(?:inity)? )""",
+    re.VERBOSE | re.IGNORECASE,
+)
+# Leading zeros and long runs of digits mark an id, which must stay text.
+_PLAIN_INTEGER = re.compile(r"[+-]?(?:0|[1-9][0-9]{0,14})")
+_PLAIN_NUMBER = re.compile(_PLAIN_INTEGER.pattern + r"(?:\.[0-9]+)?(?:[eE][+-][0-9]+)?")
+
+
+def looks_numeric(cell: str) -> bool:
+    """Generous on purpose: a badly spelled number must raise an error, not pass as a word."""
+    return _NUMBER_LIKE.fullmatch(cell) is not None
+
+
+def is_word(cell: str) -> bool:
+    return not looks_numeric(cell) and cell.lower() not in MISSING_NUMBERS
+
+
+def is_plain_integer(cell: str) -> bool:
+    return _PLAIN_INTEGER.fullmatch(cell) is not None
+
+
+def annotation_values(cells: Sequence[str], also_missing: str = "") -> NDArray[Any]:
+    """Integers or floats if every cell is one, otherwise text; missing cells are NaN or None."""
+    values = [
+        None if cell == also_missing or cell.lower() in _MISSING_LABELS else cell for cell in cells
+    ]
+    if all(value is not None and is_plain_integer(value) for value in values):
+        return np.array(values, dtype=np.int64)
+    if all(value is None or _PLAIN_NUMBER.fullmatch(value) for value in values):
+        return np.array([value or "nan" for value in values], dtype=np.float64)
+    return np.array(values, dtype=object)
+
+
+def add_annotation(annotations: dict[str, Any], name: str, values: Any) -> None:
+    """Keep both columns when a name repeats."""
+    unused, copy = name, 1
+    while unused in annotations:
+        copy += 1
+        unused = f"{name} ({copy})"
+    annotations[unused] = values

@@ -1,0 +1,50 @@
+"""AnnData's h5ad. Only the one matrix, `obs` and `var` are read."""
+
+from contextlib import ExitStack
+from typing import Any
+
+from ._dataset import Dataset, make_dataset
+from ._errors import FilePath, check_size, decoding, quoted, some
+
+
+def read_h5ad(path: FilePath, layer: str | None, backed: bool) -> Dataset:
+    with ExitStack() as cleanup:
+        with decoding("h5ad"):
+            import h5py
+            from anndata.io import read_elem, sparse_dataset
+
+            file = cleanup.enter_context(h5py.File(path, "r"))
+            layers = {name: (f"layers/{name}", "var") for name in file.get("layers", ())}
+            if "raw/X" in file:
+                layers.setdefault("raw", ("raw/X", "raw/var"))
+            matrix_key, var_key = ("X", "var") if layer is None else layers.get(layer, ("", ""))
+            stored = file.get(matrix_key) if matrix_key else None
+            is_sparse = isinstance(stored, h5py.Group)
+            X: Any = sparse_dataset(stored) if is_sparse else stored
+            n_samples, n_genes = (0, 0) if X is None else X.shape
+        if X is None:
+            wanted = "X" if layer is None else f"layer {quoted(layer)}"
+            raise ValueError(
+                f"has no {wanted}; set layer (--layer) to one of its layers: {some(layers, 20)}"
+            )
+        check_size(n_samples, n_genes)
+        with decoding("h5ad"):
+            if not isinstance(file["obs"], h5py.Group):
+                raise ValueError("it has the layout of anndata before 0.7")
+            obs, var = read_elem(file["obs"]), read_elem(file[var_key])
+            if (n_samples, n_genes) != (len(obs), len(var)) or X.dtype.kind not in "biuf":
+                raise ValueError("the matrix is not one number for each of obs and var")
+            if not backed:
+                X = X.to_memory() if is_sparse else X[()]
+                if is_sparse:
+                    X.check_format(full_check=True)
+            dataset = make_dataset(
+                X,
+                samples=obs.index,
+                genes=var.index,
+                annotations=dict(obs.items()),
+                gene_annotations=dict(var.items()),
+            )
+        if backed:
+            cleanup.pop_all()
+        return dataset

@@ -1,0 +1,67 @@
+"""Find the header of a plain text table, below any title and whether or not R wrote it."""
+
+from dataclasses import replace
+
+from ._body import Sheet, make_sheet
+from ._cells import looks_numeric
+from ._errors import quoted
+from ._names import is_id_heading
+from ._text import PROBED_LINES, Dialect, Line, find_dialect, join_quoted_lines
+
+
+def find_sheet(lines: list[Line]) -> tuple[Sheet, int]:
+    """The table in `lines`, and the line number of its header."""
+    dialect = find_dialect([line for line in lines if not line.text.startswith("#")] or lines)
+    lines = [line for line in lines if not _is_remark(line, dialect)]
+    lines = join_quoted_lines(lines, dialect)
+    start = _count_title_lines(lines, dialect) if lines else 0
+    if len(lines) - start < 2:
+        raise ValueError("has no table; it needs a header and at least one row below it")
+    sheet = make_sheet(lines[start], lines[start + 1 :], dialect)
+    if not sheet.header or dialect.usual_width(sheet.rows) < 2:
+        raise ValueError(
+            f"line {sheet.rows[0].number} has one cell; a table needs ids and values, separated "
+            "by tabs, commas or semicolons"
+        )
+    return _complete_header(sheet, lines[start].number), lines[start].number
+
+
+def _is_remark(line: Line, dialect: Dialect) -> bool:
+    if line.text.startswith("#"):
+        return dialect.delimiter not in line.text.rstrip(dialect.delimiter)
+    return len(line.text) == 5 and line.text.lower().startswith("sep=")
+
+
+def _count_title_lines(lines: list[Line], dialect: Dialect) -> int:
+    rows = [dialect.split(line) for line in lines[:PROBED_LINES]]
+    filled = [len(cells) - cells.count("") for cells in rows]
+    width = sorted(filled)[3 * len(filled) // 4]
+    start = 0
+    for index, cells in enumerate(rows[:-1]):
+        is_comment = cells[0].startswith("#") and filled[index] != width
+        if is_comment or 2 * filled[index] < width:
+            start = index + 1
+        elif not cells[0] or filled[index] > 2 or filled[index] >= width:
+            break
+        # In a narrow table a title is as long as R's short header, but it stands apart.
+        elif lines[index + 1].number > lines[index].number + 1:
+            start = index + 1
+    return start
+
+
+def _complete_header(sheet: Sheet, header_line: int) -> Sheet:
+    """R's write.table leaves out the cell above the row names."""
+    rows = [sheet.dialect.split(row) for row in sheet.rows[:PROBED_LINES]]
+    width = len(sheet.header)
+    if 2 * sum(len(cells) > width for cells in rows) <= len(rows):
+        return sheet
+    overhanging = [cells for cells in rows if any(cells[width:])]
+    if len(overhanging) < min(2, len(rows)):
+        return sheet
+    first = overhanging[0]
+    if is_id_heading(sheet.header[0]) and not looks_numeric(first[0]) and looks_numeric(first[1]):
+        raise ValueError(
+            f"line {header_line}: the header starts with {quoted(sheet.header[0])} but is shorter "
+            "than the rows; give every column a name"
+        )
+    return replace(sheet, header=["", *sheet.header])

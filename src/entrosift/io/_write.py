@@ -1,0 +1,94 @@
+"""Result tables as TSV, CSV and GSEA's .rnk."""
+
+from __future__ import annotations
+
+import gzip
+import os
+import re
+import secrets
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TextIO
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ._errors import FilePath, naming, some
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_DELIMITERS = {".csv": ",", ".tsv": "\t", ".tab": "\t", ".txt": "\t"}
+_FORMULA = re.compile(r"\s*(?![+-][0-9]+(?:\.[0-9]+)?$)[=+\-@]")
+
+
+def write_table(frame: pd.DataFrame, path: FilePath) -> None:
+    """Write CSV or TSV, as the extension says; ``.gz`` after it compresses.
+
+    The index is written unless it is unnamed row numbers. The file appears whole or not at all.
+    """
+    with naming(path):
+        extension = Path(os.fspath(path).lower().removesuffix(".gz")).suffix
+        if extension not in _DELIMITERS:
+            raise ValueError(f"cannot tell the format; end the name with {some(_DELIMITERS, 4)}")
+        _replace_file(path, _table_text(frame, _DELIMITERS[extension]))
+
+
+def write_tsv(frame: pd.DataFrame, stream: TextIO) -> None:
+    """Write the TSV of `write_table` to an open text stream, such as ``sys.stdout``."""
+    stream.write(_table_text(frame, "\t"))
+
+
+def write_rnk(names: Iterable[Any], scores: ArrayLike, path: FilePath) -> None:
+    """Write GSEA's ranked list: name and score, highest score first, equal scores as given."""
+    genes = [_as_text(str(name)) for name in names]
+    values = np.asarray(scores, dtype=np.float64)
+    with naming(path):
+        if values.shape != (len(genes),):
+            raise ValueError(f"{len(genes)} names but {values.size} scores; give one score a name")
+        unscored = [genes[gene] for gene in np.flatnonzero(~np.isfinite(values))]
+        if unscored:
+            raise ValueError(f"GSEA needs finite scores; leave out {some(unscored)}")
+        order = np.argsort(-values, kind="stable")
+        _replace_file(path, "".join(f"{genes[gene]}\t{float(values[gene])!r}\n" for gene in order))
+
+
+def _as_text(cell: Any) -> Any:
+    """An apostrophe keeps a spreadsheet from running the cell as a formula."""
+    if not isinstance(cell, str):
+        return cell
+    cell = re.sub(r"[\t\r\n]", " ", cell)
+    # A reader that honours quotes would start the cell after them.
+    return f"'{cell}" if _FORMULA.match(cell.lstrip('"')) else cell
+
+
+def _table_text(frame: pd.DataFrame, delimiter: str) -> str:
+    numbered = frame.index.names == [None] and frame.index.dtype.kind in "iu"
+    safe = frame.reset_index(drop=numbered, allow_duplicates=True)
+    for position, dtype in enumerate(safe.dtypes):
+        if dtype.kind not in "biufmM":
+            safe.isetitem(position, safe.iloc[:, position].astype(object).map(_as_text))
+    header = [_as_text(str(name)) for name in safe.columns]
+    return safe.to_csv(sep=delimiter, index=False, header=header, lineterminator="\n")
+
+
+def _replace_file(path: FilePath, text: str) -> None:
+    target = Path(os.path.realpath(path))
+    if target.exists() and not target.is_file():
+        raise ValueError("is not an ordinary file; choose another name")
+    data = text.encode()
+    if os.fspath(path).lower().endswith(".gz"):
+        data = gzip.compress(data, mtime=0)
+    # tempfile would make the file private to its owner.
+    draft = target.with_name(f".{secrets.token_hex(8)}.tmp")
+    try:
+        with open(draft, "xb") as file:
+            file.write(data)
+        if target.exists():
+            shutil.copymode(target, draft)
+        os.replace(draft, target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+    finally:
+        draft.unlink(missing_ok=True)

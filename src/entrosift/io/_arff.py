@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ._body import Sheet, parse_body
-from ._cells import add_annotation, annotation_values
+from ._cells import add_annotation, annotation_values, looks_numeric
 from ._dataset import Dataset, make_dataset
 from ._errors import quoted, some
 from ._names import is_id_heading
@@ -48,6 +48,8 @@ def read_arff(lines: list[Line]) -> Dataset:
     delimiter = "," if "," in rows[0].text else "\t"
     sheet = Sheet([a.name for a in attributes], rows, Dialect(delimiter, quote, "\\"))
     text_columns = {j for j, a in enumerate(attributes) if not a.is_numeric}
+    if len(text_columns) == len(attributes):  # discretized genes, then the class
+        text_columns -= {j for j, a in enumerate(attributes[:-1]) if _has_numeric_levels(a)}
     text_columns |= {j for j, a in enumerate(attributes[:1]) if is_id_heading(a.name)}
     texts, values = parse_body(sheet, text_columns)
 
@@ -72,6 +74,10 @@ def read_arff(lines: list[Line]) -> Dataset:
         gene_annotations={},
         label_name=label_name,
     )
+
+
+def _has_numeric_levels(attribute: _Attribute) -> bool:
+    return attribute.categories is not None and all(map(looks_numeric, attribute.categories))
 
 
 def _unquote(text: str) -> str:

@@ -2,18 +2,19 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ._errors import quoted
-from ._numbers import NotANumberError, parse_numbers
+from ._numbers import CellRun, NotANumberError, parse_numbers
 from ._text import Dialect, Line
 
-_CELLS_PER_BATCH = 100_000
-_SWAP_MARKS = str.maketrans(",.", ".,")
-_COULD_BE_GROUPED = re.compile(r"\s*[+-]?[1-9]\d{0,2}[.,]\d{3}\s*")
+_CELLS_PER_BATCH = 50_000
+_PROBED_CELLS = 1000
+_GROUPED = re.compile(r"\s*[+-]?[1-9]\d{0,2}(?:[.,]\d{3})+\s*")
+_HUNDREDS = re.compile(r"\s*[1-9]\d\d\s*")
 
 
 @dataclass(frozen=True)
@@ -52,77 +53,95 @@ def parse_body(
     numeric = [column for column in range(len(sheet.header)) if column not in is_text]
     if not numeric or not sheet.rows:
         raise ValueError("has no table of numbers; it needs a header and rows of values")
-    text_rows, number_rows = _separate(sheet, textual, numeric)
-    texts = dict(zip(textual, map(list, zip(*text_rows, strict=True)), strict=True))
-    return texts, _to_matrix(sheet, numeric, number_rows)
+    texts: dict[int, list[str]] = {column: [] for column in textual}
+    # Every cell takes a character, so ragged rows cannot inflate the allocation.
+    n_complete = sum(len(row.text) + 1 >= len(sheet.header) for row in sheet.rows)
+    matrix = np.empty((n_complete, len(numeric)))
+    mark = None
+    step = max(1, _CELLS_PER_BATCH // len(numeric))
+    for start in range(0, len(sheet.rows), step):
+        batch = replace(sheet, rows=sheet.rows[start : start + step])
+        columns, cells = _cut_edges(batch, numeric) or _split_all(batch, textual, numeric)
+        for column, column_cells in zip(textual, columns, strict=True):
+            texts[column] += column_cells
+        mark = mark or _decimal_mark(batch, numeric, cells)
+        try:
+            values = parse_numbers(cells, decimal_comma=mark == ",")
+        except NotANumberError as error:
+            raise ValueError(
+                f"{_describe(batch, numeric, cells, error.position)} is not a number; write it "
+                f"like -1234{mark or '.'}5, or NA if it is missing"
+            ) from None
+        matrix[start : start + step] = values.reshape(-1, len(numeric))
+    return texts, matrix
 
 
-def _separate(
-    sheet: Sheet, textual: list[int], numeric: list[int]
-) -> tuple[list[list[str]], list[str]]:
-    """Per row: its text cells, and its numeric cells as one string with a cell a line."""
-    delimiter, quote = sheet.dialect.delimiter, sheet.dialect.quote
-    n_before, n_after = numeric[0], len(sheet.header) - numeric[-1] - 1
-    text_at_edges = n_before + n_after == len(textual)
-    text_rows, number_rows = [], []
-    for row in sheet.rows:
-        # The usual row has text only at its ends, and its numbers need not become objects.
-        *before, middle = row.text.split(delimiter, n_before)
-        middle, *after = middle.rsplit(delimiter, n_after)
-        edges = before + after
-        usual = (
-            text_at_edges
-            and len(edges) == len(textual)
-            and quote not in middle
-            and middle.count(delimiter) + 1 == len(numeric)
-        )
-        if usual and quote in row.text:
-            edges = sheet.dialect.split(Line(row.number, delimiter.join(edges)))
-            usual = not any(cell.count(quote) % 2 for cell in before + after)
-        if usual and len(edges) == len(textual):
-            text_rows.append([cell.strip() for cell in edges])
-            number_rows.append(middle.replace(delimiter, "\n"))
-        else:
-            cells = sheet.cells(row)
-            text_rows.append([cells[column] for column in textual])
-            number_rows.append("\n".join([cells[column] for column in numeric]))
-    return text_rows, number_rows
+def _split_all(
+    batch: Sheet, textual: list[int], numeric: list[int]
+) -> tuple[list[list[str]], CellRun]:
+    rows = list(map(batch.cells, batch.rows))
+    numbers = [cells[column] for cells in rows for column in numeric]
+    return [[cells[column] for cells in rows] for column in textual], CellRun(numbers, "\n")
 
 
-def _has_decimal_commas(sheet: Sheet, number_rows: list[str]) -> bool:
-    """The commoner mark is the decimal one; a cell with the other then fails as a number."""
-    n_rows_with = {mark: sum(mark in row for row in number_rows) for mark in ".,"}
-    expected, other = (",", ".") if sheet.dialect.delimiter == ";" else (".", ",")
-    if n_rows_with[other] <= n_rows_with[expected]:
-        return expected == ","
-    doubtful = None
-    for row, numbers in zip(sheet.rows, number_rows, strict=True):
-        for cell in numbers.split("\n"):
-            if other in cell:
-                if cell.count(other) == 1 and not _COULD_BE_GROUPED.fullmatch(cell):
-                    return other == ","
-                doubtful = doubtful or f"line {row.number}: {quoted(cell)}"
-    raise ValueError(
-        f"{doubtful} could have a decimal mark or a thousands separator; save the table as TSV "
-        "with decimal points and no thousands separators"
+def _cut_edges(batch: Sheet, numeric: list[int]) -> tuple[list[list[str]], CellRun] | None:
+    """`_split_all` without an object per number, if the rows have text only at their ends."""
+    delimiter, quote = batch.dialect.delimiter, batch.dialect.quote
+    n_before, n_after = numeric[0], len(batch.header) - numeric[-1] - 1
+    if n_before + len(numeric) + n_after != len(batch.header):
+        return None
+    try:
+        pieces = (row.text.split(delimiter, n_before) for row in batch.rows)
+        *before, middles = zip(*pieces, strict=True)
+        pieces = (middle.rsplit(delimiter, n_after) for middle in middles)
+        middles, *after = zip(*pieces, strict=True)
+    except ValueError:
+        return None
+    cells = CellRun(list(middles), delimiter)
+    row_ends = np.cumsum(list(map(len, middles))) + np.arange(len(middles))
+    if (
+        (len(before), len(after)) != (n_before, n_after)
+        or quote.encode() in cells.data
+        or not cells.data.isascii()
+        or not np.array_equal(cells.ends[len(numeric) - 1 :: len(numeric)], row_ends)
+    ):
+        return None
+    columns = []
+    for column in before + after:
+        if quote in "".join(column):
+            simple = re.compile(f"{quote}[^{quote}\\\\]*{quote}|[^{quote}\\\\]*")
+            if not all(map(simple.fullmatch, column)):
+                return None
+            column = tuple(cell.strip(quote) for cell in column)
+        columns.append(list(map(str.strip, column)))
+    return columns, cells
+
+
+def _describe(batch: Sheet, numeric: list[int], cells: CellRun, position: int) -> str:
+    row, column = divmod(position, len(numeric))
+    return (
+        f"line {batch.rows[row].number}, column {quoted(batch.header[numeric[column]])}: "
+        f"{quoted(cells.texts()[position])}"
     )
 
 
-def _to_matrix(sheet: Sheet, numeric: list[int], number_rows: list[str]) -> NDArray[np.float64]:
-    decimal_commas = _has_decimal_commas(sheet, number_rows)
-    matrix = np.empty((len(number_rows), len(numeric)))
-    step = max(1, _CELLS_PER_BATCH // len(numeric))
-    for start in range(0, len(number_rows), step):
-        cells = "\n".join(number_rows[start : start + step])
-        try:
-            values = parse_numbers(cells.translate(_SWAP_MARKS) if decimal_commas else cells)
-        except NotANumberError as error:
-            row, column = divmod(error.position, len(numeric))
-            cell = cells.split("\n")[error.position]
-            raise ValueError(
-                f"line {sheet.rows[start + row].number}, column "
-                f"{quoted(sheet.header[numeric[column]])}: {quoted(cell)} is not a number; write "
-                f"it like {'-1234,5' if decimal_commas else '-1234.5'}, or NA if it is missing"
-            ) from None
-        matrix[start : start + step] = values.reshape(-1, len(numeric))
-    return matrix
+def _decimal_mark(batch: Sheet, numeric: list[int], cells: CellRun) -> str | None:
+    """The commoner mark, if any is used; a cell with the other then fails as a number."""
+    usual, other = ",." if batch.dialect.delimiter == ";" else ".,"
+    marks = [
+        m for m in (usual, other) if m.encode() != cells.terminator and m.encode() in cells.data
+    ]
+    if not marks:
+        return None
+    mark = max(marks, key=lambda mark: cells.data.count(mark.encode()))
+    texts = cells.texts(_PROBED_CELLS if mark == usual else -1)
+    marked = [position for position, cell in enumerate(texts) if mark in cell]
+    if not all(_GROUPED.fullmatch(texts[position]) for position in marked):
+        return mark
+    # Many cells like 11.588 among cells like 986 are counts, whatever the separator suggests.
+    if mark == usual and (len(marked) < 10 or not any(map(_HUNDREDS.fullmatch, texts))):
+        return mark
+    raise ValueError(
+        f"{_describe(batch, numeric, cells, marked[0])} could have a decimal mark or a thousands "
+        "separator; save the table as TSV with decimal points and no thousands separators"
+    )

@@ -54,6 +54,8 @@ def read_delimited(lines: list[Line], label: str | None, label_ids: Collection[s
 
     texts, values = parse_body(sheet, text_columns)
     row_ids = None if id_column is None else texts.pop(id_column)
+    if row_ids and not any(row_ids):
+        raise ValueError("the column of row names is empty; fill it in or delete it")
     if row_ids and row_ids[-1].lower() in ("total", "totals", "sum", "grand total"):
         raise ValueError(f"line {sheet.rows[-1].number} is a row of totals; delete it")
     row_notes: dict[str, Any] = {}

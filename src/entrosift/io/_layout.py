@@ -1,5 +1,6 @@
 """Find the header of a plain text table, below any title and whether or not R wrote it."""
 
+import re
 from dataclasses import replace
 
 from ._body import Sheet, make_sheet
@@ -12,7 +13,9 @@ from ._text import PROBED_LINES, Dialect, Line, find_dialect, join_quoted_lines
 def find_sheet(lines: list[Line]) -> tuple[Sheet, int]:
     """The table in `lines`, and the line number of its header."""
     dialect = find_dialect([line for line in lines if not line.text.startswith("#")] or lines)
-    lines = [line for line in lines if not _is_remark(line, dialect)]
+    lines = [line for line in lines if line.text[0] != "#" or _has_cells(line, dialect)]
+    if lines and re.fullmatch("sep=.", lines[0].text, re.IGNORECASE):
+        del lines[0]
     lines = join_quoted_lines(lines, dialect)
     start = _count_title_lines(lines, dialect) if lines else 0
     if len(lines) - start < 2:
@@ -26,10 +29,8 @@ def find_sheet(lines: list[Line]) -> tuple[Sheet, int]:
     return _complete_header(sheet, lines[start].number), lines[start].number
 
 
-def _is_remark(line: Line, dialect: Dialect) -> bool:
-    if line.text.startswith("#"):
-        return dialect.delimiter not in line.text.rstrip(dialect.delimiter)
-    return len(line.text) == 5 and line.text.lower().startswith("sep=")
+def _has_cells(line: Line, dialect: Dialect) -> bool:
+    return dialect.delimiter in line.text.rstrip(dialect.delimiter)
 
 
 def _count_title_lines(lines: list[Line], dialect: Dialect) -> int:
@@ -39,7 +40,8 @@ def _count_title_lines(lines: list[Line], dialect: Dialect) -> int:
     start = 0
     for index, cells in enumerate(rows[:-1]):
         is_comment = cells[0].startswith("#") and filled[index] != width
-        if is_comment or 2 * filled[index] < width:
+        is_above_header = filled[index] < filled[index + 1] and is_id_heading(rows[index + 1][0])
+        if is_comment or is_above_header or 2 * filled[index] < width:
             start = index + 1
         elif not cells[0] or filled[index] > 2 or filled[index] >= width:
             break

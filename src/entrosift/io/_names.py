@@ -92,7 +92,7 @@ def find_id_column(
     corner = header[0]
     named = (j for j, heading in enumerate(header) if heading != label and is_id_heading(heading))
     if not corner:
-        return next(named, 0) if are_row_numbers(first_cells) else 0
+        return next(named, 0) if are_row_numbers(first_cells) or not any(first_cells) else 0
     if corner == label or is_class_heading(corner):
         return next(named, None)
     distinct = len(set(first_cells)) == len(first_cells)

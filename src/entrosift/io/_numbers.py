@@ -1,6 +1,6 @@
-"""Text to correctly rounded float64, one cell a line.
+"""Text to correctly rounded float64.
 
-A table is parsed as one long column, so a wide table costs no more than a tall one.
+A batch of rows is parsed as one long run of cells, so a wide table costs no more than a tall one.
 """
 
 import math
@@ -25,46 +25,67 @@ class NotANumberError(ValueError):
         self.position = position
 
 
-def parse_numbers(cells: str) -> NDArray[np.float64]:
+class CellRun:
+    """Cells in one buffer, each followed by `terminator`; `ends` are the terminators' offsets."""
+
+    def __init__(self, pieces: list[str], terminator: str) -> None:
+        self.terminator = terminator.encode()
+        self.data = terminator.join([*pieces, ""]).encode()
+        self.ends = np.flatnonzero(np.frombuffer(self.data, np.uint8) == ord(terminator))
+
+    def texts(self, most: int = -1) -> list[str]:
+        return self.data.decode().split(self.terminator.decode(), most)[:-1]
+
+
+def parse_numbers(cells: CellRun, decimal_comma: bool) -> NDArray[np.float64]:
     """The fast parsers know the common spellings; Python's has the last word on the rest."""
-    data = f"0\n{cells}\n".encode()  # a first cell of our own: parsers treat the start specially
+    data, terminator = cells.data, cells.terminator
+    if decimal_comma:
+        swap = bytes.maketrans(b",.", b".,")
+        data, terminator = data.translate(swap), terminator.translate(swap)
     try:
         try:
-            return _parse_with_arrow(data)[1:]
+            return _parse_with_arrow(data, terminator, cells.ends)
         except ImportError:
-            if _pandas_is_exact(data):
-                return _parse_with_pandas(data)[1:]
+            if _pandas_is_exact(data, cells.ends):
+                return _parse_with_pandas(data, terminator)
     except ValueError:
         pass
-    return _parse_with_python(cells)
+    return _parse_with_python(data.decode(), terminator.decode())
 
 
-def _parse_with_arrow(data: bytes) -> NDArray[np.float64]:
+def _parse_with_arrow(
+    data: bytes, terminator: bytes, ends: NDArray[np.intp]
+) -> NDArray[np.float64]:
     import pyarrow as pa
-    from pyarrow import csv
+    import pyarrow.compute as pc
 
-    table = csv.read_csv(
-        pa.BufferReader(data),
-        csv.ReadOptions(column_names=["value"], use_threads=False, block_size=len(data) + 1),
-        csv.ParseOptions(quote_char=False, ignore_empty_lines=False),
-        csv.ConvertOptions(column_types={"value": pa.float64()}, null_values=_MISSING_SPELLINGS),
-    )
-    return table.column(0).to_numpy()
-
-
-def _pandas_is_exact(data: bytes) -> bool:
-    if b"e" in data or b"E" in data or b"," in data:
-        return False
-    digits = np.frombuffer(data.translate(None, b"-."), np.uint8)
-    line_ends = np.flatnonzero(digits == ord("\n"))
-    return bool(np.diff(line_ends).max() <= _EXACT_DIGITS + 1)
+    offsets = np.arange(0, -len(ends) - 1, -1, dtype=np.int64)
+    offsets[1:] += ends + 1
+    buffers = pa.py_buffer(offsets), pa.py_buffer(data.translate(None, terminator))
+    texts = pa.LargeStringArray.from_buffers(len(ends), *buffers)
+    # No spelling of missing ends in a digit, so few cells need looking up.
+    missing = np.frombuffer(data, np.uint8).take(ends - 1) - np.uint8(ord("0")) > 9
+    if missing.any():
+        spellings = pa.array(_MISSING_SPELLINGS, pa.large_string())
+        missing[missing] = pc.is_in(texts.filter(missing), spellings).to_numpy(zero_copy_only=False)
+        valid = pa.py_buffer(np.packbits(~missing, bitorder="little"))
+        texts = pa.LargeStringArray.from_buffers(len(ends), *buffers, valid)
+    return texts.cast(pa.float64()).to_numpy(zero_copy_only=False)
 
 
-def _parse_with_pandas(data: bytes) -> NDArray[np.float64]:
+def _pandas_is_exact(data: bytes, ends: NDArray[np.intp]) -> bool:
+    longest = np.diff(ends, prepend=-1).max() - 1
+    return bool(longest <= _EXACT_DIGITS) and b"e" not in data and b"E" not in data
+
+
+def _parse_with_pandas(data: bytes, terminator: bytes) -> NDArray[np.float64]:
     import pandas as pd
 
     frame = pd.read_csv(
-        BytesIO(data),
+        BytesIO(b"0" + terminator + data),  # an empty first line would read as no columns
+        sep="\r",  # in no line, so there is one column
+        lineterminator=terminator.decode(),
         header=None,
         dtype=np.float64,
         quoting=3,  # csv.QUOTE_NONE
@@ -73,13 +94,13 @@ def _parse_with_pandas(data: bytes) -> NDArray[np.float64]:
         na_values=_MISSING_SPELLINGS,
         low_memory=False,
     )
-    return frame[0].to_numpy()
+    return frame[0].to_numpy()[1:]
 
 
-def _parse_with_python(cells: str) -> NDArray[np.float64]:
+def _parse_with_python(text: str, terminator: str) -> NDArray[np.float64]:
     values: list[float] = []
     # float() would read 1_2 as 12.
-    for cell in cells.replace("_", "!").replace("\u2212", "-").split("\n"):
+    for cell in text.replace("_", "!").replace("\u2212", "-").split(terminator)[:-1]:
         try:
             values.append(float(cell))
         except ValueError:

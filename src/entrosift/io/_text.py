@@ -31,7 +31,7 @@ def read_lines(path: FilePath) -> list[Line]:
                 lines = [
                     Line(number, text.rstrip("\n"))
                     for number, text in enumerate(texts, 1)
-                    if _CONTENT.search(text)
+                    if text[0].isalnum() or _CONTENT.search(text)
                 ]
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:
             raise ValueError(
@@ -49,7 +49,9 @@ def _refuse_binary(start: bytes) -> None:
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise ValueError("is an Excel workbook or a zip archive; save the table as CSV or TSV")
     if b"\0" in start:
-        raise ValueError("is binary or UTF-16, not UTF-8 text; save the table as CSV UTF-8 or TSV")
+        raise ValueError(
+            "has NUL bytes, so it is binary or UTF-16; save the table as CSV UTF-8 or TSV"
+        )
 
 
 @dataclass(frozen=True)

@@ -90,6 +90,9 @@ def test_a_table_reads_the_same_however_it_was_saved(load, form):
         ("gene\tA\tB\n" + "x\t11.588\t986\n" * 12, "line 2.*thousands separator"),
         ("gene,A,B\nx,1,1 200\ny,2,3 400\n", "line 2, column 'B'"),
         ("gene,A,B\nx,1,1.5 ng\ny,2,2.5 ng\n", "line 2, column 'B'"),
+        ("gene,A,B\nx,1,#REF!\ny,2,#REF!\n", "line 2, column 'B'"),
+        ("gene,A,B\n" + "x,1,ND\n" * 9 + "y,2,0.5\n", "line 2, column 'B': 'ND'"),
+        ("sample,\n5,\n", "line 1 names only one column"),
         (CLEAN + "ACTB,1,2\n", "line 5 has 3 cells where 4"),
         (CLEAN + "ACTB,1,2,3,4\n", "line 5 has 5 cells where 4"),
         (CLEAN + "x,1,2,3\n" * 60 + "a,1,2\nb,1,2,3,4\nc,1,2,3\n", "line 65 has 3 cells"),
@@ -189,6 +192,11 @@ def test_text_columns_become_annotations_wherever_they_stand(load):
         dataset.labels("stage")
     with pytest.raises(ValueError, match="'u' was read as a gene"):
         dataset.labels("u")
+
+
+def test_names_that_resemble_headings_stay_in_the_matrix(load):
+    assert load("sample,IDS,ID1\na,1,2\n").genes.tolist() == ["IDS", "ID1"]
+    assert load("gene,Sample R,Sample S\nx,1,2\n").samples.tolist() == ["Sample R", "Sample S"]
 
 
 def test_featurecounts_loci_are_not_samples(load):

@@ -17,8 +17,10 @@ _ATTRIBUTE = re.compile(
     r"(?:(numeric|real|integer)\b.*|(?:string|date)\b.*|\{(.*)\}\s*(?:%.*)?)",
     re.IGNORECASE,
 )
-_ITEM = re.compile(rf"(?:{_QUOTED}|[^,])+")
-_UP_TO_COMMENT = re.compile(rf"(?:{_QUOTED}|[^%])*+")
+# A quote that never closes takes the rest of the line, which keeps the scan linear.
+_IN_QUOTES = rf"""{_QUOTED}|['"].*"""
+_ITEM = re.compile(rf"(?:{_IN_QUOTES}|[^,])+")
+_UP_TO_COMMENT = re.compile(rf"(?:{_IN_QUOTES}|[^%])*+")
 
 
 @dataclass(frozen=True)

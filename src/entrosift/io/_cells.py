@@ -1,7 +1,7 @@
 """What the text of a cell means: a number, a missing value or a word."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ _NUMBER_LIKE = re.compile(
     [(<>$€£+\-\u2212\s]*
     (?: [.,]?\d[\d.,'\s]*+ (?:e[+-]?\d+)? [)%$€£\s-]*  # any grouping, sign or currency
       | \d+[.,]\d+ \s* [^\W\d][\w/]{0,7}               # a measurement with its unit
+      | \#[a-z/0]+[!?]                                 # a spreadsheet's error value
       | inf(?:inity)? )""",
     re.VERBOSE | re.IGNORECASE,
 )
@@ -31,6 +32,19 @@ def looks_numeric(cell: str) -> bool:
 
 def is_word(cell: str) -> bool:
     return not looks_numeric(cell) and cell.lower() not in MISSING_NUMBERS
+
+
+def first_stray_word(cells: Iterable[object]) -> int | None:
+    """Where a column of numbers has its first word; None for a column of words.
+
+    One word alone among numbers, such as ND, is a stray however often it occurs.
+    """
+    texts = {position: cell for position, cell in enumerate(cells) if isinstance(cell, str)}
+    words = {position: cell for position, cell in texts.items() if is_word(cell)}
+    n_numbers = sum(map(looks_numeric, texts.values()))
+    if n_numbers > len(words) or (n_numbers and len(set(words.values())) == 1):
+        return next(iter(words), 0)
+    return None
 
 
 def is_plain_integer(cell: str) -> bool:
@@ -50,9 +64,7 @@ def annotation_values(cells: Sequence[str], also_missing: str = "") -> NDArray[A
 
 
 def add_annotation(annotations: dict[str, Any], name: str, values: Any) -> None:
-    """Keep both columns when a name repeats."""
-    unused, copy = name, 1
-    while unused in annotations:
-        copy += 1
-        unused = f"{name} ({copy})"
-    annotations[unused] = values
+    """A repeated name gets its position as a suffix, so that both columns are kept."""
+    while name in annotations:
+        name = f"{name} ({len(annotations) + 1})"
+    annotations[name] = values

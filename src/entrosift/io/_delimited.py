@@ -6,7 +6,14 @@ from dataclasses import replace
 from typing import Any
 
 from ._body import Sheet, parse_body
-from ._cells import add_annotation, annotation_values, is_plain_integer, is_word, looks_numeric
+from ._cells import (
+    add_annotation,
+    annotation_values,
+    first_stray_word,
+    is_plain_integer,
+    is_word,
+    looks_numeric,
+)
 from ._errors import quoted
 from ._layout import find_sheet
 from ._names import (
@@ -30,7 +37,8 @@ def read_delimited(lines: list[Line], label: str | None, label_ids: Collection[s
     wordy_rows = _outer_rows_without_numbers(sheet)
     voters = [row for row in sheet.rows if row not in wordy_rows] if wordy_rows else sheet.rows
     probe = [sheet.cells(row) for row in voters[:_VOTING_ROWS]]
-    text_columns = _word_columns(probe, len(header)) | annotation_columns(header, label)
+    named_columns = annotation_columns(header, label)
+    text_columns = _word_columns(probe, len(header)) | named_columns
     text_columns |= {column for column, heading in enumerate(header) if not heading}
     id_column = _id_column(header, [cells[0] for cells in probe], text_columns, label, label_ids)
     if id_column is not None:
@@ -61,6 +69,8 @@ def read_delimited(lines: list[Line], label: str | None, label_ids: Collection[s
     row_notes: dict[str, Any] = {}
     for column, cells in texts.items():
         if header[column]:
+            if column not in named_columns:
+                _refuse_stray_words(sheet, column, cells)
             add_annotation(row_notes, header[column], annotation_values(cells))
         elif column > 0 and any(cells):
             raise ValueError(f"line {header_line}: column {column + 1} has no name; give it one")
@@ -117,6 +127,17 @@ def _id_column(
         f"the first column, {quoted(corner)}, could hold ids or measurements; name it 'id' if it "
         "holds ids, or else put a column of ids before it"
     )
+
+
+def _refuse_stray_words(sheet: Sheet, column: int, cells: list[str]) -> None:
+    """The first rows took this column for text; the whole of it may show otherwise."""
+    row = first_stray_word(cells)
+    if row is not None:
+        raise ValueError(
+            f"line {sheet.rows[row].number}, column {quoted(sheet.header[column])}: "
+            f"{quoted(cells[row])} is among numbers; write a number or NA, or name the column "
+            "with labels (--labels) if it holds the classes"
+        )
 
 
 def _refuse_missing_header(column_ids: list[str], label_ids: Collection[str], line: int) -> None:

@@ -70,10 +70,8 @@ def load_labels(source: FilePath | pd.Series | pd.DataFrame) -> Labels:
 
 
 def _read_label_table(lines: list[Line]) -> pd.DataFrame:
-    sheet, header_line = find_sheet(lines)
+    sheet, _ = find_sheet(lines)
     header, rows = sheet.header, [sheet.cells(row) for row in sheet.rows]
-    if len(header) < 2:
-        raise ValueError(f"line {header_line} names one column; give a sample id and a label")
     headless = len(header) == 2 and header[0] and not is_id_heading(header[0])
     if headless and any(cells[1] == header[1] for cells in rows):
         header, rows = ["sample", "label"], [header, *rows]

@@ -26,7 +26,11 @@ def find_sheet(lines: list[Line]) -> tuple[Sheet, int]:
             f"line {sheet.rows[0].number} has one cell; a table needs ids and values, separated "
             "by tabs, commas or semicolons"
         )
-    return _complete_header(sheet, lines[start].number), lines[start].number
+    header_line = lines[start].number
+    sheet = _complete_header(sheet, header_line)
+    if len(sheet.header) < 2:
+        raise ValueError(f"line {header_line} names only one column; give every column a name")
+    return sheet, header_line
 
 
 def _has_cells(line: Line, dialect: Dialect) -> bool:

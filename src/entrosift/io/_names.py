@@ -13,7 +13,8 @@ _GENE_HEADING = re.compile(
 _SAMPLE_HEADING = re.compile(
     f"(?:sample|patient|subject|specimen|cell|cellline){_ID}|barcodes?|geoaccession"
 )
-_NEUTRAL_HEADING = re.compile("ids?|names?|index|rownames?|rowid|unnamed0|indexlevel0")
+# Not "ids": IDS is a gene.
+_NEUTRAL_HEADING = re.compile("id|names?|index|rownames?|rowid|unnamed0|indexlevel0")
 _CLASS_HEADING = re.compile("class(?:es|label)?|labels?|target|diagnosis|phenotype|condition|group")
 _LOCUS_HEADING = re.compile("chr|chrom|chromosome|start|end|strand|(?:gene)?length|description")
 
@@ -33,7 +34,8 @@ _FAMILIAR_GENES = frozenset(
 
 
 def _matches(pattern: re.Pattern[str], heading: str) -> bool:
-    return pattern.fullmatch(re.sub(r"[\W_]", "", heading.lower())) is not None
+    words = re.findall(r"[^\W_]+", heading.lower())
+    return words[-1:] != ["s"] and pattern.fullmatch("".join(words)) is not None  # "Sample S"
 
 
 def is_gene_heading(heading: str) -> bool:

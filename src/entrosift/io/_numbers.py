@@ -68,7 +68,8 @@ def _parse_with_arrow(
     missing = np.frombuffer(data, np.uint8).take(ends - 1) - np.uint8(ord("0")) > 9
     if missing.any():
         spellings = pa.array(_MISSING_SPELLINGS, pa.large_string())
-        missing[missing] = pc.is_in(texts.filter(missing), spellings).to_numpy(zero_copy_only=False)
+        known = pc.is_in(texts.filter(pa.array(missing)), spellings)
+        missing[missing] = known.to_numpy(zero_copy_only=False)
         valid = pa.py_buffer(np.packbits(~missing, bitorder="little"))
         texts = pa.LargeStringArray.from_buffers(len(ends), *buffers, valid)
     return texts.cast(pa.float64()).to_numpy(zero_copy_only=False)

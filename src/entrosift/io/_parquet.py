@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._cells import add_annotation, is_word, looks_numeric
+from ._cells import add_annotation, first_stray_word
 from ._errors import MAX_GENES, FilePath, decoding, quoted
 from ._names import annotation_columns, find_id_column
 from ._table import Table
@@ -81,14 +81,10 @@ def _take_row_ids(
 
 
 def _refuse_numbers_as_text(name: str, column: NDArray[Any]) -> None:
-    cells = [cell for cell in column[:100] if isinstance(cell, str)]
-    if sum(map(looks_numeric, cells)) > sum(map(is_word, cells)):
-        words = (
-            f" (row {row} has {quoted(cell)})"
-            for row, cell in enumerate(column, 1)
-            if isinstance(cell, str) and is_word(cell)
-        )
+    row = first_stray_word(column)
+    if row is not None:
         raise ValueError(
-            f"column {quoted(name)} holds numbers as text{next(words, '')}; store it as numbers, "
-            "or name it with labels (--labels) if it holds the classes"
+            f"column {quoted(name)} holds numbers as text (row {row + 1} has "
+            f"{quoted(column[row])}); store it as numbers, or name it with labels (--labels) if "
+            "it holds the classes"
         )

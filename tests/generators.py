@@ -53,3 +53,18 @@ def assert_same_ranking(found, expected):
     """Bit for bit, in every column."""
     for name in ("score", "order", *expected._COLUMNS):
         np.testing.assert_array_equal(getattr(found, name), getattr(expected, name), err_msg=name)
+
+
+def category_table(rng):
+    """A table with repeated genes and often with samples that no gene tells apart."""
+    n_samples, n_genes = rng.integers(6, 70), rng.choice([3, 6, 12, 70])
+    X = rng.integers(0, rng.choice([1, 2, 2, 3, 3, 5, 40], n_genes), (n_samples, n_genes))
+    X[:, -1] = X[:, rng.integers(n_genes)]
+    X[: rng.integers(4)] = X[-1]
+    return X, labels(rng, n_samples, rng.choice([2, 2, 3]))
+
+
+WORKED_TABLE = np.array(
+    [[int(digit) for digit in row] for row in "1022 0111 2001 1102 1020 2201 2111 0110".split()]
+)
+WORKED_D = np.array([0, 1, 0, 1, 0, 0, 1, 0])

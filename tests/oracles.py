@@ -69,3 +69,44 @@ def argsort_sweep(X, y):
         else:
             results.append((entropy(y), np.nan))
     return np.array(results).T
+
+
+def mdl_cuts(x, y, penalty):
+    x, y = x[x == x], y[x == x]
+    n, threshold = len(x), best_cut(x, y)[1]
+    if np.isnan(threshold):
+        return []
+    low = x <= threshold
+    gain = entropy(y) - split_entropy(y[low], y[~low])
+    delta = log2(3 ** len(set(y)) - 2) - len(set(y)) * entropy(y)
+    delta += sum(len(set(side)) * entropy(side) for side in (y[low], y[~low]))
+    positions = len(set(x)) - 1 if penalty == "candidates" else n - 1
+    if gain < TIE or gain <= (log2(positions) + delta) / n:
+        return []
+    return [*mdl_cuts(x[low], y[low], penalty), threshold, *mdl_cuts(x[~low], y[~low], penalty)]
+
+
+def blocks(X, genes):
+    found = {}
+    for sample, row in enumerate(X[:, list(genes)].tolist()):
+        found.setdefault(tuple(row), []).append(sample)
+    return list(found.values())
+
+
+def dependency(X, y, genes):
+    return sum(len(b) for b in blocks(X, genes) if len(set(y[b])) == 1) / len(y)
+
+
+def conditional_entropy(X, y, genes):
+    return sum(len(b) * entropy(y[b]) for b in blocks(X, genes)) / len(y)
+
+
+def information(X, y, genes):
+    return entropy(y) - conditional_entropy(X, y, genes)
+
+
+def neighborhood_dependency(X, y, genes, radius):
+    X = X[:, list(genes)].astype(float)
+    scaled = X / (np.nanmax(X, axis=0) - np.nanmin(X, axis=0))
+    near = np.nansum((scaled[:, None] - scaled) ** 2, axis=2) <= radius**2 + 1e-15
+    return np.mean(~(near & (y[:, None] != y)).any(axis=1))

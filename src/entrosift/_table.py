@@ -30,50 +30,68 @@ class Mixed(NamedTuple):
     entropy: int  # of the labels given the partition, in fixed point
 
 
-class Table:
-    """The genes that have more than one bin. Its own gene numbers index `columns`."""
+class Part(NamedTuple):
+    """The bins of a block, dense or in compressed columns, and which of its genes to keep."""
 
-    def __init__(self, source: Source, job: Job[Cuts], n_jobs: int | None) -> None:
-        """Bin `source` at the cuts that `job` finds."""
-        parts = map_blocks(source, job.running(partial(_varying_bins, find=job.function)), n_jobs)
-        self.n_samples = source.shape[0]
-        self.columns = np.flatnonzero(np.concatenate([varies for varies, _, _ in parts]))
+    bins: Any
+    keep: NDArray[np.bool_]
+    highest: NDArray[Any]  # bin of each gene
+
+
+def bin_table(source: Source, job: Job[Cuts], n_jobs: int | None) -> "Table":
+    """Bin `source` at the cuts that `job` finds, keeping the genes with more than one bin."""
+    parts = map_blocks(source, job.running(partial(_bin_block, find=job.function)), n_jobs)
+    return Table(parts, source.is_sparse, thread_count(n_jobs))
+
+
+class Table:
+    """Bins in tiles. A gene's number here is its position in `columns`."""
+
+    def __init__(self, parts: list[Part], is_sparse: bool, n_threads: int) -> None:
+        """Empties `parts` as it goes, so that the bins are not held twice."""
+        self.n_samples: int = parts[0].bins.shape[0]
+        self.columns = np.flatnonzero(np.concatenate([part.keep for part in parts]))
         self.n_genes = len(self.columns)
-        self._n_threads = thread_count(n_jobs)
+        self._n_threads = n_threads
         wide = self.n_genes >= _FEWEST_FOR_TILES
         self._width = counting.TILE_WIDTH if wide else max(self.n_genes, 1)
         self._n_tiles = -(-self.n_genes // self._width)
         self._chunk_tiles = max(1, _CHUNK_VALUES // (self._width * self.n_samples))
         self._n_chunks = -(-self._n_tiles // self._chunk_tiles)
 
-        highest = np.zeros(self._n_tiles * self._width, dtype=np.int64)
-        highest[: self.n_genes] = np.concatenate([top for _, top, _ in parts])
-        self._tile_levels = highest.reshape(-1, self._width).max(axis=1) + 1
-        self.n_levels = int(highest.max(initial=0)) + 1
+        self._highest = np.zeros(self._n_tiles * self._width, dtype=np.int64)
+        self._highest[: self.n_genes] = np.concatenate([p.highest for p in parts])[self.columns]
+        self._tile_levels = self._highest.reshape(-1, self._width).max(axis=1) + 1
+        self.n_levels = int(self._highest.max(initial=0)) + 1
         self._dtype = np.min_scalar_type(self.n_levels - 1)
-        bins = [part[2] for part in parts]
-        del parts
-        self._tiles = None if source.is_sparse else self._as_tiles(bins)
-        self._stored = self._as_columns(bins) if source.is_sparse else None
+        self._tiles = None if is_sparse else self._as_tiles(parts)
+        self._stored: Any = self._as_columns(parts) if is_sparse else None
 
-    def _as_tiles(self, parts: list[NDArray[Any]]) -> NDArray[Any]:
+    def _as_tiles(self, parts: list[Part]) -> NDArray[Any]:
         tiles = np.zeros((self._n_tiles, self.n_samples, self._width), dtype=self._dtype)
-        gene = 0
-        parts.reverse()
+        stop = self.n_genes
         while parts:
-            part, done = parts.pop(), 0
-            while done < part.shape[1]:
-                tile, lane = divmod(gene + done, self._width)
-                count = min(self._width - lane, part.shape[1] - done)
-                tiles[tile, :, lane : lane + count] = part[:, done : done + count]
-                done += count
-            gene += done
+            bins, keep, _ = parts.pop()
+            genes = np.flatnonzero(keep).astype(np.int64, copy=False)
+            stop -= len(genes)
+            counting.pack_tiles(bins.astype(self._dtype, copy=False), genes, stop, tiles)
         return tiles
 
-    def _as_columns(self, parts: list[Any]) -> Any:
+    def _as_columns(self, parts: list[Part]) -> Any:
         from scipy import sparse
 
-        return sparse.hstack([sparse.csc_array(part) for part in parts], "csc", self._dtype)
+        for i, (bins, keep, highest) in enumerate(parts):
+            parts[i] = Part(sparse.csc_array(bins)[:, np.flatnonzero(keep)], keep, highest)
+        return sparse.hstack([part.bins for part in parts], "csc", self._dtype)
+
+    def take(self, genes: NDArray[np.intp]) -> "Table":
+        """A table of some of the genes."""
+        if self._tiles is None:
+            bins = self._stored[:, genes]
+        else:
+            bins = self._tiles[genes // self._width, :, genes % self._width].T
+        part = Part(bins, np.ones(len(genes), dtype=bool), self._highest[genes])
+        return Table([part], self._tiles is None, self._n_threads)
 
     def _chunk(self, chunk: int) -> NDArray[Any]:
         first = chunk * self._chunk_tiles
@@ -81,7 +99,7 @@ class Table:
         if self._tiles is not None:
             return self._tiles[first:stop]
         tiles = np.zeros((stop - first, self.n_samples, self._width), dtype=self._dtype)
-        stored: Any = self._stored
+        stored = self._stored
         start = stored.indptr[first * self._width : stop * self._width + 1].astype(np.int64)
         span = slice(start[0], start[-1])
         rows = stored.indices[span].astype(np.int32, copy=False)
@@ -92,7 +110,7 @@ class Table:
         """One gene's bins."""
         if self._tiles is not None:
             return self._tiles[gene // self._width, :, gene % self._width]
-        stored: Any = self._stored
+        stored = self._stored
         span = slice(*stored.indptr[gene : gene + 2])
         bins = np.zeros(self.n_samples, dtype=self._dtype)
         bins[stored.indices[span]] = stored.data[span]
@@ -148,14 +166,12 @@ class Table:
         return entropy[: self.n_genes], n_pure[: self.n_genes]
 
 
-def _varying_bins(block: Block, find: Callable[[Block], Cuts]) -> tuple[Any, Any, Any]:
-    """Which genes have more than one bin, and the highest bin and the bins of each of those."""
+def _bin_block(block: Block, find: Callable[[Block], Cuts]) -> Part:
     cuts = find(block)
     if not isinstance(block, SparseBlock):
         bins = bins_of_dense(block, cuts)
         highest = bins.max(axis=0)
-        varies = bins.min(axis=0) < highest
-        return varies, highest[varies], bins if varies.all() else bins.compress(varies, axis=1)
+        return Part(bins, bins.min(axis=0) < highest, highest)
     # Bins are only names, so the one that holds zero trades names with bin 0 and is left out.
     stored, of_zero = bins_of_sparse(block, cuts)
     of_zero = np.repeat(of_zero, np.diff(block.start))
@@ -163,5 +179,4 @@ def _varying_bins(block: Block, find: Callable[[Block], Cuts]) -> tuple[Any, Any
     columns = SparseBlock(stored, block.rows.copy(), block.start.copy(), block.shape[0]).to_scipy()
     columns.eliminate_zeros()
     highest = columns.max(axis=0).toarray().ravel()
-    varies = columns.min(axis=0).toarray().ravel() < highest
-    return varies, highest[varies], columns[:, np.flatnonzero(varies)]
+    return Part(columns, columns.min(axis=0).toarray().ravel() < highest, highest)

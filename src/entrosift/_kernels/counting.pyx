@@ -5,6 +5,7 @@ sample for all of them. The work does not grow with the number of blocks, as tha
 """
 
 from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.string cimport memcpy
 
 from entrosift._kernels.common cimport code
 from entrosift._kernels.lanes cimport load, splat, tally_bytes, vec
@@ -172,3 +173,27 @@ def expand_tiles(
             tile, lane = gene // tiles.shape[2], gene % tiles.shape[2]
             for i in range(start[gene], start[gene + 1]):
                 tiles[tile, rows[i], lane] = bins[i]
+
+
+def pack_tiles(
+    const code[:, :] bins, const int64_t[::1] genes, Py_ssize_t slot, code[:, :, ::1] tiles
+):
+    """Copy some columns of `bins` into the tiles, from gene number `slot` on."""
+    cdef Py_ssize_t width = tiles.shape[2], done = 0, tile, lane, count, sample, i
+    cdef Py_ssize_t step = bins.strides[1] // sizeof(code)
+    cdef const code* row
+    cdef code* out
+    cdef bint adjacent
+    with nogil:
+        while done < genes.shape[0]:
+            tile, lane = (slot + done) // width, (slot + done) % width
+            count = min(width - lane, genes.shape[0] - done)
+            adjacent = step == 1 and genes[done + count - 1] - genes[done] == count - 1
+            for sample in range(bins.shape[0]):
+                row, out = &bins[sample, 0], &tiles[tile, sample, lane]
+                if adjacent:
+                    memcpy(out, row + genes[done], count * sizeof(code))
+                else:
+                    for i in range(count):
+                        out[i] = row[genes[done + i] * step]
+            done += count

@@ -1,12 +1,16 @@
 """Criteria made of mutual information: mRMR, JMI and CMIM."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from entrosift._selection.greedy import NO_INFORMATION, Criterion, Offer, Problem
-from entrosift._table import Mixed
+from entrosift._table import Mixed, Table
+
+_FIRST_POOL = 512
+_POOL_VALUES = 1 << 24
 
 
 class _Sum:
@@ -60,12 +64,40 @@ def jmi(problem: Problem) -> Criterion:
         score = problem.bits(joint.add(np.maximum(problem.labels.entropy - left, 0)))
 
 
+@dataclass
+class _Pool:
+    """Genes of similar relevance, whose scores count only the first `n_seen` picks."""
+
+    genes: NDArray[np.intp]
+    table: Table | None = None
+    n_seen: int = 0
+
+
 def cmim(problem: Problem) -> Criterion:
+    """Scores only fall, so a pool of genes is brought up to date only while it holds the lead."""
     least = _relevance(problem)
     relevance = problem.bits(least)
+    ranked, size = np.argsort(-relevance), _FIRST_POOL
+    pools: list[_Pool] = []
+    pool_of = np.empty(len(least), dtype=np.intp)
+    while len(ranked):
+        pools.append(_Pool(ranked[:size]))
+        pool_of[ranked[:size]] = len(pools) - 1
+        ranked = ranked[size:]
+        size = min(4 * size, max(_FIRST_POOL, _POOL_VALUES // problem.n_samples))
+
+    picked: list[Mixed] = []
+    score = relevance.copy()
     # A picked gene's own score falls to 0, since it adds nothing to itself.
-    while least.max() > 0:
-        gene = yield Offer(problem.bits(least), {"relevance": relevance})
-        mixed = problem.given(gene)
-        np.minimum(least, mixed.entropy - problem.count(mixed)[0], out=least)
+    while least[leader := score.argmax()] > 0:
+        pool = pools[pool_of[leader]]
+        if pool.n_seen == len(picked):
+            picked.append(problem.given((yield Offer(score, {"relevance": relevance}))))
+            continue
+        pool.table = pool.table or problem.table.take(pool.genes)
+        mixed = picked[pool.n_seen]
+        added = mixed.entropy - pool.table.count(mixed, problem.labels.fixed.xlogx)[0]
+        least[pool.genes] = lowered = np.minimum(least[pool.genes], added)
+        score[pool.genes] = problem.bits(lowered)
+        pool.n_seen += 1
     return "no remaining gene adds information to each of those picked"

@@ -16,6 +16,8 @@ VECTORISED = {
     "tiles32": ("tiles", [("ENTROSIFT_BITS", "32")]),
     "tiles64": ("tiles", [("ENTROSIFT_BITS", "64")]),
     "counting": ("counting", []),
+    "lattice": ("lattice", []),
+    "relabelling": ("relabelling", []),
     "neighbours": ("neighbours", []),
 }
 

@@ -1,6 +1,9 @@
 """Seeded inputs that are hard in different ways, and a comparison of results."""
 
 import numpy as np
+from scipy import sparse
+
+import entrosift as es
 
 
 def labels(rng, n_samples, n_classes):
@@ -68,3 +71,64 @@ WORKED_TABLE = np.array(
     [[int(digit) for digit in row] for row in "1022 0111 2001 1102 1020 2201 2111 0110".split()]
 )
 WORKED_D = np.array([0, 1, 0, 1, 0, 0, 1, 0])
+
+
+def untidy(rng, X, form):
+    """A sparse matrix with stored zeros, repeated and unsorted 64-bit indices."""
+    lines = X if form == "csr" else X.T
+    indices, values = [], []
+    for line in lines:
+        stored = np.flatnonzero((line != 0) | (rng.random(len(line)) < 0.1))
+        order = rng.permutation(2 * len(stored))
+        indices.append(np.tile(stored, 2)[order])
+        values.append(np.tile(line[stored] / 2, 2)[order])
+    matrix = getattr(sparse, f"{form}_array")(X.shape)
+    matrix.data, matrix.indices = np.concatenate(values), np.concatenate(indices)
+    matrix.indptr = np.cumsum([0, *map(len, indices)])
+    return matrix
+
+
+def _selecting(method, **options):
+    return lambda X, y: es.select(X, y, 5, method=method, **options)
+
+
+def _binning(method):
+    return lambda X, y: es.discretize(X, y, method=method).transform(X)
+
+
+EVERY_METHOD = {
+    "rank": es.rank,
+    "p_values": lambda X, y: es.rank(X, y == y[0], p_values=True),
+    "published": lambda X, y: es.rank(X, y == y[0], ties="published"),
+    "markers": es.markers,
+    "rank_mdl": es.rank_mdl,
+    "split_gain": lambda X, y: es.split_gain(X, y, 0),
+    "permutation": lambda X, y: es.permutation_test(X, y, 70, random_state=0),
+    "stability": lambda X, y: es.stability(X, y, 3, n_resamples=3, random_state=0),
+    "forest": lambda X, y: es.grow_forest(X, y, n_trees=5, random_state=0).ranking(),
+    "prediction": lambda X, y: es.grow_forest(
+        X, y, n_trees=5, subspace=1, random_state=0
+    ).predict_proba(X),
+    "significance": lambda X, y: es.rough.significance(X, y, [0, 6, 3]),
+    "categories": _selecting("jmi", bins=None),
+    "mdl bins": _selecting("mrmr", bins="mdl"),
+    "std bins": _selecting("reduct", bins="std"),
+    **{name: _selecting(name) for name in ("rmsme", "mrms", "quickreduct", "neighborhood", "cmim")},
+    **{name: _binning(name) for name in ("mdl", "quantile", "width", "std")},
+}
+
+
+def assert_same_result(found, expected):
+    """Bit for bit, for whatever EVERY_METHOD returns."""
+    if isinstance(expected, es.Ranking):
+        assert_same_ranking(found, expected)
+    elif isinstance(expected, es.Markers):
+        assert list(found) == list(expected)
+        for label, ranking in expected.items():
+            assert_same_ranking(found[label], ranking)
+    elif isinstance(expected, es.Selection):
+        np.testing.assert_equal(vars(found) | {"names": 0}, vars(expected) | {"names": 0})
+    else:
+        np.testing.assert_array_equal(
+            found.toarray() if sparse.issparse(found) else found, expected
+        )

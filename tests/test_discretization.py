@@ -131,7 +131,7 @@ def test_misuse_is_explained():
     with pytest.raises(ValueError, match="n_bins must be at least 2"):
         es.discretize(frame, method="width", n_bins=1)
     bins = es.discretize(frame, method="width")
-    with pytest.raises(ValueError, match="1 genes, but these bins are for 2"):
+    with pytest.raises(ValueError, match="1 genes, but the bins have 2"):
         bins.transform(frame[["a"]])
     with pytest.raises(ValueError, match="same genes in the same order"):
         bins.transform(frame[["b", "a"]])

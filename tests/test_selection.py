@@ -157,7 +157,9 @@ def test_lists_equal_prazniks(real, golden, name, method):
         peer = golden(f"praznik_{name}.json")[key][method.upper()]
         selection = es.select(table, real(name)["y"], 20, method=method, bins=None)
         # praznik lets rounding decide some ties, and picks constant genes.
-        comparable = np.ptp(table[:, peer["selection"]], axis=0).astype(bool) & peer["lowest_index_won"]
+        comparable = (
+            np.ptp(table[:, peer["selection"]], axis=0).astype(bool) & peer["lowest_index_won"]
+        )
         agreed = [*comparable, False].index(False)
         assert selection.indices[:agreed].tolist() == peer["selection"][:agreed]
         assert_allclose(selection.scores[:agreed] * np.log(2), peer["score"][:agreed], atol=1e-10)

@@ -1,12 +1,47 @@
 """Fast, exact entropy-based feature selection for gene matrices."""
 
+from importlib import import_module
+from types import ModuleType
+
 from entrosift import rough
 from entrosift._config import show_config
 from entrosift.discretization import Bins, discretize, rank_mdl
+from entrosift.forest import Forest, Tree, grow_forest
+from entrosift.impurity import entropy, impurity_drop, split_gain
+from entrosift.marker_genes import Markers, markers
+from entrosift.permutation import permutation_test
 from entrosift.ranking import rank
+from entrosift.resampling import stability
 from entrosift.results import Ranking, Selection
 from entrosift.selection import select
 
 __version__ = "0.1.0"
 
-__all__ = ["Bins", "Ranking", "Selection", "discretize", "rank", "rank_mdl", "rough", "select", "show_config"]
+__all__ = [
+    "Bins",
+    "Forest",
+    "Markers",
+    "Ranking",
+    "Selection",
+    "Tree",
+    "discretize",
+    "entropy",
+    "grow_forest",
+    "impurity_drop",
+    "markers",
+    "permutation_test",
+    "rank",
+    "rank_mdl",
+    "rough",
+    "select",
+    "show_config",
+    "split_gain",
+    "stability",
+]
+
+
+def __getattr__(name: str) -> ModuleType:
+    # These import other libraries, so they load on first use.
+    if name in ("examples", "io", "plot", "sklearn"):
+        return import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

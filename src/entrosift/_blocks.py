@@ -18,6 +18,11 @@ class BadGene(ValueError):
         self.column = int(column)
         self.reason = reason
 
+    @classmethod
+    def infinite(cls, column: int, needer: str) -> "BadGene":
+        cure = "Use log1p in place of log, or replace infinities by NaN"
+        return cls(column, f"has an infinite value, but {needer} a finite range. {cure}")
+
 
 class SparseBlock:
     """Genes in compressed columns: gene j has `values` at `rows`, from start[j] to start[j + 1]."""

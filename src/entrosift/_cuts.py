@@ -94,8 +94,7 @@ def _unsupervised_cuts(block: Block, method: str, n_bins: int) -> Cuts:
 def refuse_infinite(least: NDArray[Any], greatest: NDArray[Any], needer: str) -> None:
     infinite = np.isinf(least) | np.isinf(greatest)
     if infinite.any():
-        reason = f"has an infinite value, but {needer} a finite range. Use log1p in place of log"
-        raise BadGene(int(infinite.argmax()), reason + ", or replace infinities by NaN")
+        raise BadGene.infinite(int(infinite.argmax()), needer)
 
 
 def category_cuts(block: Block) -> Cuts:

@@ -2,16 +2,26 @@
 
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
-from entrosift._labels import Labels, encode_labels, per_sample
+from entrosift._labels import Labels, encode_labels, factorize, per_sample
 from entrosift._sources import Source, as_source, is_instance
 
 
 class Input:
     """A matrix, and the means to line per-sample values up with its rows."""
 
-    def __init__(self, X: Any, y: Any = None, layer: str | None = None, text: bool = False) -> None:
+    def __init__(
+        self,
+        X: Any,
+        y: Any = None,
+        layer: str | None = None,
+        text: bool = False,
+        other_columns: tuple[Any, ...] = (),
+    ) -> None:
+        """Columns of a frame that `y` or `other_columns` name are not genes."""
+        named = [name for name in (y, *other_columns) if isinstance(name, str)]
         self._annotations: Any = None
         genes = samples = None
         if is_instance(X, "anndata", "AnnData"):
@@ -21,10 +31,14 @@ class Input:
             raise ValueError("layer applies only where X is an AnnData object")
         elif is_instance(X, "entrosift.io", "Dataset"):
             X, genes, samples, self._annotations = X.X, X.genes, X.samples, X.annotations
-        elif isinstance(y, str) and is_instance(X, "pandas", "DataFrame") and y in X.columns:
-            X, self._annotations = X.drop(columns=y), X[[y]]
-        elif isinstance(y, str) and is_instance(X, "polars", "DataFrame") and y in X.columns:
-            X, self._annotations = X.drop(y), {y: X[y]}
+        elif named and (
+            is_instance(X, "pandas", "DataFrame") or is_instance(X, "polars", "DataFrame")
+        ):
+            for name in named:
+                if name not in X.columns:
+                    raise ValueError(f"X has no column named {name!r}")
+            self._annotations = {name: X[name] for name in named}
+            X = X.drop(columns=named) if hasattr(X, "iloc") else X.drop(list(self._annotations))
         self.source = as_source(X, text)
         if genes is not None:
             self.source.genes, self.source.samples = genes, samples
@@ -42,6 +56,10 @@ class Input:
 
     def labels(self, y: Any) -> Labels:
         return encode_labels(self.per_sample(y, "y"))
+
+    def categories(self, values: Any, name: str) -> NDArray[np.intp]:
+        """A code from 0 for each sample's value."""
+        return factorize(self.per_sample(values, name), name)[1]
 
 
 _PASS_LABELS = "Pass one label per sample"

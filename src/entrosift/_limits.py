@@ -2,12 +2,17 @@
 
 from collections.abc import Collection
 from numbers import Real
+from typing import Any
+
+import numpy as np
 
 # Up to here the 64-bit entropy table keeps scores within 1e-9 of their definition.
 MAX_SAMPLES = 1 << 24
 MAX_GENES = 100_000_000
 MAX_CLASSES = 1 << 16
 MAX_BINS = 1 << 16
+MAX_REPEATS = 1_000_000  # trees, permutations or resamples
+MAX_MARKER_SCORES = 500_000_000  # classes x genes
 MAX_NEIGHBORHOOD_SAMPLES = 10_000
 
 
@@ -36,3 +41,15 @@ def check_between(name: str, value: object, least: float, most: float) -> float:
     if not least <= float(value) <= most:
         raise ValueError(f"{name} must be between {least:g} and {most:g}, not {value}")
     return float(value)
+
+
+def as_generator(random_state: Any) -> "np.random.Generator":
+    """A generator from None, a seed, or one of NumPy's generators."""
+    if isinstance(random_state, np.random.RandomState):
+        random_state = random_state.randint(2**32, size=4, dtype=np.uint32)
+    try:
+        return np.random.default_rng(random_state)
+    except (TypeError, ValueError):
+        raise ValueError(
+            f"random_state must be None, a whole number from 0 or a generator, not {random_state!r}"
+        ) from None

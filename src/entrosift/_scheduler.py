@@ -98,9 +98,7 @@ def each_block(source: Source, job: Job[Any]) -> Iterator[Any]:
             yield cut_block(panel, first, stop, job.dense)
 
 
-def map_genes(
-    source: Source, job: Job[Any], n_jobs: int | None
-) -> list[NDArray[Any]]:
+def map_genes(source: Source, job: Job[Any], n_jobs: int | None) -> list[NDArray[Any]]:
     """For a job that returns several arrays: each of them, joined along its last axis."""
     return join_blocks(map_blocks(source, job, n_jobs))
 

@@ -14,6 +14,8 @@ Result = TypeVar("Result")
 _MAX_THREADS = 1024
 _SECONDS_BEFORE_PROGRESS = 1.0
 
+_thread_state = threading.local()
+
 
 def thread_count(n_jobs: int | None) -> int:
     """The most threads that a call may use. Negative numbers count back from all cores."""
@@ -32,8 +34,6 @@ def thread_count(n_jobs: int | None) -> int:
 class Progress:
     """A bar that appears once work has lasted a second, if somebody is there to see it."""
 
-    _state = threading.local()
-
     def __init__(self, total: int, unit: str) -> None:
         self._total = total
         self._unit = unit
@@ -43,13 +43,13 @@ class Progress:
 
     def __enter__(self) -> "Progress":
         # Only the outermost piece of work reports, and never from a worker thread.
-        self._outermost = not getattr(self._state, "busy", False)
-        self._state.busy = True
+        self._outermost = not getattr(_thread_state, "busy", False)
+        _thread_state.busy = True
         self._wanted = self._outermost and threading.current_thread() is threading.main_thread()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._state.busy = not self._outermost
+        _thread_state.busy = not self._outermost
         if self._bar is not None:
             self._bar.close()
 
@@ -73,6 +73,16 @@ def _is_watched() -> bool:
     return sys.stderr.isatty() or "ipykernel" in sys.modules
 
 
+class _Abandoned(Exception):
+    pass
+
+
+def checkpoint() -> None:
+    """Long tasks call this, so that helper threads stop soon after Ctrl-C."""
+    if getattr(_thread_state, "abandoned", None):
+        raise _Abandoned
+
+
 def run_tasks(
     work: Callable[[int], Result],
     n_tasks: int,
@@ -82,18 +92,20 @@ def run_tasks(
     """Return [work(0), work(1), ...], computed on up to `n_threads` threads.
 
     The calling thread works too. It alone calls `finished` and receives Ctrl-C, so tasks must
-    be short. If tasks fail, the error of the first is raised, whatever the thread count.
+    be short or call `checkpoint`. If tasks fail, the error of the first is raised, whatever the thread count.
     Threads last for one call, which leaves none behind to be lost in a fork.
     """
     results: list[Any] = [None] * n_tasks
     if min(n_threads, n_tasks) <= 1:
         for task in range(n_tasks):
+            checkpoint()
             results[task] = work(task)
             finished(task)
         return results
 
     waiting = list(range(n_tasks - 1, -1, -1))
     unreported: list[int] = []
+    abandoned: list[bool] = []
     errors: dict[int, Exception] = {}
 
     def work_once() -> bool:
@@ -110,6 +122,7 @@ def run_tasks(
         return True
 
     def keep_working() -> None:
+        _thread_state.abandoned = abandoned
         while work_once():
             pass
 
@@ -128,8 +141,11 @@ def run_tasks(
             helpers.append(helper)
         while work_once():
             report()
+        for helper in helpers:
+            helper.join()
     finally:
         waiting.clear()
+        abandoned.append(True)
         for helper in helpers:
             helper.join()
     if errors:

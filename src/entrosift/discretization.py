@@ -48,16 +48,7 @@ class Bins:
     def transform(self, X: Any, *, layer: str | None = None, n_jobs: int | None = None) -> Any:
         """Each value's bin number, from 0: an integer array, or a CSC array for sparse X."""
         source = Input(X, layer=layer).source
-        n_genes = len(self._cuts.counts)
-        if source.shape[1] != n_genes:
-            raise ValueError(f"X has {source.shape[1]} genes, but these bins are for {n_genes}")
-        if self._names is not None and source.genes is not None:
-            differs = np.flatnonzero(source.names != np.asarray(self._names))
-            if len(differs):
-                raise ValueError(
-                    f"X has gene {source.describe(differs[0])} where these bins have "
-                    f"{str(self._names[differs[0]])!r}. Pass the same genes in the same order"
-                )
+        source.check_genes(len(self._cuts.counts), self._names, "the bins have")
         dtype = np.min_scalar_type(-int(self.n_bins.max()) - 1)
         function = partial(_bin_block, cuts=self._cuts, start=self._cuts.start, dtype=dtype)
         parts = map_blocks(source, Job(function, 1 << 19, positioned=True), n_jobs)

@@ -11,6 +11,7 @@ from entrosift._input import prepare
 from entrosift._kernels import cuts, tiles_for
 from entrosift._labels import Labels
 from entrosift._limits import check_choice
+from entrosift._p_values import Null, p_columns
 from entrosift._scheduler import Job, map_genes
 from entrosift._sorting import TILE_BYTES_PER_SAMPLE, sort_genes, sorting_job, suits_tiles
 from entrosift._sources import Source
@@ -28,6 +29,7 @@ def rank(
     y: Any,
     *,
     ties: Literal["distinct", "published"] = "distinct",
+    p_values: bool = False,
     layer: str | None = None,
     n_jobs: int | None = None,
 ) -> Ranking:
@@ -42,6 +44,9 @@ def rank(
     ties : "distinct" or "published"
         Cut only between different values, or also inside runs of equal values as the WFCCM
         rule does (two classes only).
+    p_values
+        Add `p_value`, `log10_p` and `q_value`. `p_method` says for each gene whether its p-value
+        is "exact" or a bound, which never understates it.
     layer : the layer of an AnnData object to use, or "raw"
     n_jobs : the most threads to use; by default every available core
 
@@ -52,22 +57,40 @@ def rank(
     """
     check_choice("ties", ties, ("distinct", "published"))
     source, labels = prepare(X, y, layer)
-    if ties == "distinct":
-        job = best_cut_job(source, labels)
-    elif len(labels.classes) == 2:
-        job = sorting_job(partial(_scan_for_cuts, labels=labels, published=True), source, 2)
-    else:
+    n_classes, published = len(labels.classes), ties == "published"
+    if published and n_classes != 2:
         raise ValueError(
-            f'ties="published" is defined for two classes, but y has {len(labels.classes)}. '
+            f'ties="published" is defined for two classes, but y has {n_classes}. '
             'Use ties="distinct", or compare one class with the rest'
         )
-    gain, lower, upper = map_genes(source, job, n_jobs)
+    if published and p_values:
+        raise ValueError('p-values are for the cuts that a threshold can make: use ties="distinct"')
+    if published or p_values:
+        null = Null(labels) if p_values else None
+        function = partial(_scan_for_cuts, labels=labels, published=published, null=null)
+        job = sorting_job(function, source, n_classes)
+    else:
+        job = best_cut_job(source, labels)
+    gain, lower, upper, *chances = map_genes(source, job, n_jobs)
+    columns = p_columns(*chances) if p_values else {}
+    return info_ranking(source, labels, gain, lower, upper, **columns)
+
+
+def info_ranking(
+    source: Source,
+    labels: Labels,
+    gain: NDArray[np.int64],
+    lower: NDArray[Any],
+    upper: NDArray[Any],
+    **columns: NDArray[Any],
+) -> Ranking:
     return Ranking(
         "info",
         labels.bits(labels.entropy - gain),
         source.genes,
         gain=labels.bits(gain),
         threshold=thresholds(lower, upper, source.dtype),
+        **columns,
     )
 
 
@@ -84,15 +107,18 @@ def _suits_lane_sweep(shape: tuple[int, ...], labels: Labels) -> bool:
 
 def best_cuts(block: Block, labels: Labels) -> Cuts:
     if isinstance(block, SparseBlock) or not _suits_lane_sweep(block.shape, labels):
-        return _scan_for_cuts(block, labels, published=False)
+        return _scan_for_cuts(block, labels)
     return tiles_for(block).best_cuts(
         block, labels.by_class, labels.class_start, labels.fixed.xlogx
     )
 
 
-def _scan_for_cuts(block: Block, labels: Labels, published: bool) -> Cuts:
+def _scan_for_cuts(
+    block: Block, labels: Labels, published: bool = False, null: Null | None = None
+) -> Any:
     genes = sort_genes(block, labels.codes, labels.counts)
-    return cuts.best_cuts(*genes, len(labels.classes), labels.fixed.xlogx, published)
+    found = cuts.best_cuts(*genes, len(labels.classes), labels.fixed.xlogx, published)
+    return found if null is None else (*found, *null.chances(genes, found[0]))
 
 
 def thresholds(lower: NDArray[Any], upper: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _ROWS_SHOWN = 10
 
 
-class _Table:
+class Table:
     """Shows a heading and the first rows, in a terminal or a notebook."""
 
     def _preview(self) -> tuple[str, "pd.DataFrame"]:
@@ -33,7 +33,7 @@ class _Table:
 _FORMAT: dict[str, Any] = {"float_format": "{:.6g}".format, "index_names": False}
 
 
-class Ranking(_Table):
+class Ranking(Table):
     """A score for every gene. Arrays are in column order; those that do not apply are None.
 
     Attributes
@@ -125,7 +125,7 @@ def stable_order(keys: NDArray[np.float64]) -> NDArray[np.intp]:
     return (places & 0xFFFFFFFF).astype(np.intp, copy=False)
 
 
-class Selection(_Table):
+class Selection(Table):
     """Genes in the order picked.
 
     Attributes

@@ -27,10 +27,14 @@ def _build_of(kernel: str) -> Any:
 
 if TYPE_CHECKING:
     from entrosift._kernels import counting as counting
+    from entrosift._kernels import lattice as lattice
     from entrosift._kernels import neighbours as neighbours
+    from entrosift._kernels import relabelling as relabelling
 else:
     counting = _build_of("counting")
+    lattice = _build_of("lattice")
     neighbours = _build_of("neighbours")
+    relabelling = _build_of("relabelling")
 
 _TILES = {4: _build_of("tiles32"), 8: _build_of("tiles64")}
 

@@ -45,7 +45,7 @@ def neighborhood(source: Source, labels: Labels, radius: float, n_jobs: int | No
     n = source.shape[0]
     if n > MAX_NEIGHBORHOOD_SAMPLES:
         raise ValueError(
-            f'X has {n:,} samples, past the limit of {MAX_NEIGHBORHOOD_SAMPLES:,} for method='
+            f"X has {n:,} samples, past the limit of {MAX_NEIGHBORHOOD_SAMPLES:,} for method="
             '"neighborhood", which compares all pairs. Subsample, or use method="rmsme"'
         )
     # With the samples listed twice by class, the other classes are one stretch of the list.

@@ -21,6 +21,8 @@ def is_instance(value: object, module: str, *classes: str) -> bool:
 
 def as_source(X: Any, text: bool) -> Source:
     if not isinstance(X, np.ndarray):
+        if isinstance(X, Source):
+            return X
         if is_instance(X, "pandas", "DataFrame"):
             return PandasSource(X, text)
         if is_instance(X, "polars", "DataFrame"):

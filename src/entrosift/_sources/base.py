@@ -15,6 +15,7 @@ PanelFunction: TypeAlias = Callable[[Panel, int, int, Callable[[int], None]], li
 
 # The size of a panel that has to be copied or read.
 PANEL_BYTES = 16 << 20
+_UNITS = ("samples", "genes")
 
 
 class Source:
@@ -23,6 +24,7 @@ class Source:
     genes: Any = None  # names, where the matrix has them
     samples: Any = None
     is_sparse = False
+    in_memory = True
 
     def __init__(self, shape: tuple[int, ...], dtype: Any) -> None:
         if len(shape) != 2:
@@ -45,13 +47,7 @@ class Source:
     def map_panels(
         self, function: PanelFunction[Result], n_threads: int, advance: Callable[[int], None]
     ) -> list[Result]:
-        results: list[Result] = []
-        offset = 0
-        for panel in self.panels(n_threads):
-            results += function(panel, offset, n_threads, advance)
-            offset += panel.shape[1]
-            del panel  # before the next one is loaded
-        return results
+        return map_in_turn(function, self.panels(n_threads), 0, n_threads, advance)
 
     def take(self, columns: Any, dense: bool = False) -> Any:
         """A few columns, as a matrix in memory."""
@@ -103,10 +99,35 @@ class Source:
         """The genes' names, or their positions if they have none."""
         return np.arange(self.shape[1]) if self.genes is None else np.asarray(self.genes)
 
+    def check_genes(self, n_genes: int, names: Any, owner: str) -> None:
+        """Refuse a matrix whose genes are not those that `owner` was made for."""
+        if self.shape[1] != n_genes:
+            raise ValueError(f"X has {self.shape[1]} genes, but {owner} {n_genes}")
+        if names is None or self.genes is None:
+            return
+        differs = np.flatnonzero(self.names.astype(object) != np.asarray(names, dtype=object))
+        if len(differs):
+            raise ValueError(
+                f"X has gene {self.describe(differs[0])}, but {owner} "
+                f"{str(np.asarray(names)[differs[0]])!r}. Pass the same genes in the same order"
+            )
+
     def describe(self, column: int) -> str:
         if self.genes is None:
             return f"in column {column}"
         return f"{str(self.names[column])!r} (column {column})"
 
 
-_UNITS = ("samples", "genes")
+def map_in_turn(
+    function: PanelFunction[Result],
+    panels: Iterator[Panel],
+    offset: int,
+    n_threads: int,
+    advance: Callable[[int], None],
+) -> list[Result]:
+    results: list[Result] = []
+    for panel in panels:
+        results += function(panel, offset, n_threads, advance)
+        offset += panel.shape[1]
+        del panel  # before the next one is loaded
+    return results

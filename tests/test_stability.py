@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+from generators import assert_same_ranking, labels
+
+import entrosift as es
+from entrosift import resampling
+from entrosift._sources import base
+
+
+@pytest.mark.parametrize("method", ["rank", "rank_mdl", "rmsme", "reduct", "mrmr", "neighborhood"])
+def test_a_planted_gene_is_always_picked_and_noise_is_not(rng, monkeypatch, method):
+    X, y = rng.standard_normal((60, 100)), np.arange(60) % 2
+    X[:, 70] += 4 * y
+    options = {"method": method, "n_resamples": 20, "fraction": 0.5, "random_state": 0}
+    found = es.stability(X, y, 2, **options)
+    assert (found.order[0], found.score[70]) == (70, 1)
+    assert found.score[found.order[1]] < 0.7
+    assert 1 <= found.score.sum() <= 2 + 1e-9
+    monkeypatch.setattr(base, "PANEL_BYTES", 2000)
+    monkeypatch.setattr(resampling, "_BYTES_FOR_THREAD_EACH", range(1 << 30))
+    assert_same_ranking(es.stability(X, y, 2, n_jobs=4, **options), found)
+
+
+def test_resamples_keep_class_shares_and_whole_groups(rng, monkeypatch):
+    seen = []
+
+    def spy(X, y, *args, **options):
+        seen.append((X.take([0]).ravel().astype(int), y))
+        return np.array([0])
+
+    monkeypatch.setattr(resampling, "pick", spy)
+    donor = np.repeat(np.arange(15), 4)
+    es.stability(np.arange(60)[:, None], donor >= 10, groups=donor, n_resamples=10)
+    for rows, y in seen:
+        assert set(np.bincount(donor[rows])) == {0, 4}
+        assert np.bincount(y).tolist() == [32, 16]
+    assert len({tuple(rows) for rows, _ in seen}) > 1
+
+
+def test_options_reach_the_method(rng):
+    X, y = np.array(["low", "high"])[rng.integers(0, 2, (30, 5))], labels(rng, 30, 2)
+    X[:, 3] = y
+    assert es.stability(X, y, 1, method="cmim", bins=None).score.tolist() == [0, 0, 0, 1, 0]
+
+
+@pytest.mark.parametrize(
+    "bad", [{"fraction": 1}, {"method": "best"}, {"n_resamples": 0}, {"k": None}]
+)
+def test_bad_arguments_are_named(bad):
+    with pytest.raises((TypeError, ValueError), match=next(iter(bad))):
+        es.stability(np.eye(6), [0, 1] * 3, **bad)

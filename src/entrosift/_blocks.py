@@ -7,13 +7,13 @@ from numpy.typing import NDArray
 
 from entrosift._kernels import sparse as sparse_kernel
 
-DenseBlock: TypeAlias = NDArray[np.float32] | NDArray[np.float64]
+DenseBlock: TypeAlias = NDArray[np.floating[Any]]  # float32 or float64
 
 
 class BadGene(ValueError):
     """A gene that a method refuses. The scheduler replaces its position by its name."""
 
-    def __init__(self, column: int, reason: str) -> None:
+    def __init__(self, column: int | np.integer[Any], reason: str) -> None:
         super().__init__(column, reason)
         self.column = int(column)
         self.reason = reason

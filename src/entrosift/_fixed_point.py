@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from entrosift._kernels.logarithms import xlogx_table
 
@@ -26,6 +26,6 @@ class FixedPoint:
         """The entropy of `counts`, times their sum."""
         return int(self.xlogx[counts.sum()] - self.xlogx[counts].sum())
 
-    def bits(self, fixed: NDArray[np.int64] | int) -> NDArray[np.float64]:
+    def bits(self, fixed: ArrayLike) -> NDArray[np.float64]:
         """Convert to bits per sample."""
         return np.true_divide(fixed, self._per_sample)

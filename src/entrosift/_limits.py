@@ -16,6 +16,12 @@ MAX_MARKER_SCORES = 500_000_000  # classes x genes
 MAX_NEIGHBORHOOD_SAMPLES = 10_000
 
 
+def check_size(n_samples: int, n_genes: int) -> None:
+    for count, limit, unit in (n_samples, MAX_SAMPLES, "samples"), (n_genes, MAX_GENES, "genes"):
+        if count > limit:
+            raise ValueError(f"{count:,} {unit} is past the limit of {limit:,}; use a subset")
+
+
 def check_count(name: str, value: object, least: int, most: int | None = None) -> int:
     """Return an argument that must be a whole number in a range."""
     if isinstance(value, bool) or not hasattr(value, "__index__"):

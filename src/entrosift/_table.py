@@ -135,7 +135,7 @@ class Table:
     def refine(
         self, partition: Partition, usable: NDArray[np.bool_] | None = None, backward: bool = False
     ) -> Partition:
-        """Split a partition by all genes, or the usable ones, stopping once it is all singletons."""
+        """Split a partition by all genes, or the usable ones, until it is all singletons."""
         first = 0
         for tile in self.tiles(backward):
             if not partition.n_divisible:

@@ -123,5 +123,5 @@ def test_truncated_files(parquet, h5ad):
 def test_a_missing_package_names_the_extra(tmp_path, monkeypatch, start, module):
     (tmp_path / "x").write_bytes(start)
     monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(ImportError, match=r"entrosift\[io\]"):
+    with pytest.raises(ImportError, match=r"'io' extra: pip install (pyarrow|anndata)"):
         read(tmp_path / "x")

@@ -23,12 +23,6 @@ def load(tmp_path):
     return load
 
 
-@pytest.fixture(params=["with pyarrow", "without pyarrow"])
-def either_parser(request, monkeypatch):
-    if request.param == "without pyarrow":
-        monkeypatch.setitem(sys.modules, "pyarrow.compute", None)
-
-
 SAVED_AS = {
     "clean": CLEAN,
     "tabs": TABS,
@@ -63,7 +57,6 @@ SAVED_AS = {
 }
 
 
-@pytest.mark.usefixtures("either_parser")
 @pytest.mark.parametrize("form", SAVED_AS)
 def test_a_table_reads_the_same_however_it_was_saved(load, form):
     dataset = load(SAVED_AS[form], "TABLE.CSV")
@@ -74,7 +67,6 @@ def test_a_table_reads_the_same_however_it_was_saved(load, form):
     assert dataset.annotations.shape == dataset.gene_annotations.shape == (3, 0)
 
 
-@pytest.mark.usefixtures("either_parser")
 @pytest.mark.parametrize(
     ("content", "message"),
     [
@@ -120,7 +112,6 @@ def test_a_faulty_table_gives_one_line_with_the_file_and_the_cause(load, content
     assert "\n" not in str(raised.value)
 
 
-@pytest.mark.usefixtures("either_parser")
 @pytest.mark.parametrize("pattern", ["{!r}", "{:.4f}", "{:.10f}", "{:.25f}", "{:.12e}", "{:.0f}"])
 def test_numbers_are_correctly_rounded(load, pattern):
     values = np.random.default_rng(0).normal(0, 90, (600, 100))
@@ -130,7 +121,6 @@ def test_numbers_are_correctly_rounded(load, pattern):
     np.testing.assert_array_equal(dataset.X, [list(map(float, row)) for row in cells])
 
 
-@pytest.mark.usefixtures("either_parser")
 def test_infinities_and_a_missing_first_cell(load):
     dataset = load("gene,A,B\nx,,-Inf\ny,inf,2\n")
     np.testing.assert_array_equal(dataset.X, [[np.nan, np.inf], [-np.inf, 2]])

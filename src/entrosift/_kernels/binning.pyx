@@ -1,7 +1,7 @@
 """Summaries of sorted genes that unsupervised cuts are made from, and the look-up of bins."""
 
 from cython cimport floating
-from libc.math cimport NAN, fabs, frexp, ldexp, sqrt
+from libc.math cimport NAN, frexp, ldexp, sqrt
 from libc.stdint cimport int64_t
 
 from entrosift._kernels.common cimport Entry, code
@@ -26,7 +26,7 @@ def mean_and_deviation(const Entry[::1] entries, const int64_t[::1] start):
             gene = gene_at(entries, start, column)
             if gene.length:
                 # Scaling by a power of two is exact, and keeps squares in range.
-                largest = max(fabs(gene.entries[0].value), fabs(gene.entries[gene.length - 1].value))
+                largest = max(-gene.entries[0].value, gene.entries[gene.length - 1].value)
                 frexp(largest, &exponent)
                 scale = ldexp(1, -max(exponent, -1000))
                 mean = moment(gene, scale, 0, False)

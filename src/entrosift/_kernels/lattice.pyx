@@ -94,7 +94,9 @@ cdef class TwoClasses:
             self.cells = 0
             while done < cases.shape[0] and self.cells < budget:
                 gene = cases[done, 0]
-                pattern = Pattern(&positions[start[gene]], start[gene + 1] - start[gene], sizes[gene])
+                pattern = Pattern(
+                    &positions[start[gene]], start[gene + 1] - start[gene], sizes[gene]
+                )
                 log_p[done] = self.log_p_value(pattern, cases[done, 1], cases[done, 2])
                 done += 1
         return done

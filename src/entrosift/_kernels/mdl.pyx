@@ -68,7 +68,9 @@ def find_cuts(
     cdef int64_t[::1] n_cuts = count_array, places = place_array
     cdef int64_t[::1] ends = np.empty(np.diff(start).max() + 1, dtype=np.int64)
     cdef int64_t[::1] scratch = np.empty(3 * n_classes, dtype=np.int64)
-    cdef Context context = Context(&xlogx[0], xlogx[2] / 2, n_classes, count_candidates, &scratch[0])
+    cdef Context context = Context(
+        &xlogx[0], xlogx[2] / 2, n_classes, count_candidates, &scratch[0]
+    )
     with nogil:
         for column in range(n_genes):
             # `ends` is a stack of interval ends, so intervals are finished from left to right.

@@ -53,7 +53,9 @@ def count_clear(
                     for pair in range(done, min(done + CHECK_EVERY, stop[sample])):
                         other = &rows[rivals[pair], 0]
                         for lane in range(WIDTH):
-                            near[lane] |= stays_near(own[lane], other[lane], scale[lane], room[pair])
+                            near[lane] |= stays_near(
+                                own[lane], other[lane], scale[lane], room[pair]
+                            )
                     done += CHECK_EVERY
                     all_near = 1
                     for lane in range(WIDTH):

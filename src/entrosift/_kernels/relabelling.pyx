@@ -159,7 +159,8 @@ cdef class Sweeper:
                 screen(end, run, 1 - 2 * side, size, labellings, classes, 2, True, largest)
             elif self.n_classes <= MOST_SCREENED_CLASSES:
                 screen(
-                    end, run, 1 - 2 * side, size, labellings, classes, self.n_classes, False, largest
+                    end, run, 1 - 2 * side, size, labellings, classes, self.n_classes, False,
+                    largest,
                 )
         # The margins cover float32 rounding, which grows with the counts.
         cdef double nats = M_LN2 / (self.xlogx[2] / 2.0)

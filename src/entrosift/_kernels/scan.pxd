@@ -76,7 +76,8 @@ cdef inline Cut scan_cuts(
         n_left += entry.weight
         if two:
             ones += entry.weight * entry.label
-            within = split_bits(xlogx, totals[0], n_left - ones) + split_bits(xlogx, totals[1], ones)
+            within = split_bits(xlogx, totals[0], n_left - ones)
+            within += split_bits(xlogx, totals[1], ones)
         else:
             state = zeros + 2 * entry.label
             state[0] += entry.weight

@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._errors import check_size, quoted, some
+from entrosift._limits import check_size
+
+from ._errors import quoted, some
 
 if TYPE_CHECKING:
     import pandas as pd

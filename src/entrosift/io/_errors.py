@@ -6,10 +6,9 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
-FilePath = str | os.PathLike[str]
+from entrosift._extras import needing
 
-MAX_SAMPLES = 2**24
-MAX_GENES = 100_000_000
+FilePath = str | os.PathLike[str]
 
 
 @contextmanager
@@ -22,14 +21,13 @@ def naming(path: FilePath) -> Iterator[None]:
 
 
 @contextmanager
-def decoding(format_name: str) -> Iterator[None]:
+def decoding(format_name: str, package: str) -> Iterator[None]:
     """Around calls to the library of an optional format, which may raise anything if damaged."""
     try:
-        yield
-    except ImportError as error:
-        raise ImportError(
-            f"reading {format_name} needs the 'io' extra: pip install 'entrosift[io]' ({error})"
-        ) from error
+        with needing(f"reading {format_name}", "io", package):
+            yield
+    except (ImportError, MemoryError):
+        raise
     except Exception as error:
         raise ValueError(
             f"cannot be read as {format_name} ({str(error)[:200]}); download or export it again"
@@ -44,9 +42,3 @@ def quoted(value: object) -> str:
 def some(values: Collection[Any], most: int = 3) -> str:
     shown = ", ".join(map(quoted, islice(values, most))) or "none"
     return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
-
-
-def check_size(n_samples: int, n_genes: int) -> None:
-    for count, limit, unit in (n_samples, MAX_SAMPLES, "samples"), (n_genes, MAX_GENES, "genes"):
-        if count > limit:
-            raise ValueError(f"{count:,} {unit} is past the limit of {limit:,}; use a subset")

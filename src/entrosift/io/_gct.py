@@ -4,10 +4,11 @@ import re
 from dataclasses import replace
 from typing import Any
 
+from entrosift._limits import check_size
+
 from ._body import make_sheet, parse_body
 from ._cells import add_annotation, annotation_values
 from ._dataset import Dataset, make_dataset
-from ._errors import check_size
 from ._text import Line, find_dialect
 
 _VERSION = re.compile(r'\s*"?#\s*1[.,]([23])[\s,;"]*')

@@ -3,13 +3,15 @@
 from contextlib import ExitStack
 from typing import Any
 
+from entrosift._limits import check_size
+
 from ._dataset import Dataset, make_dataset
-from ._errors import FilePath, check_size, decoding, quoted, some
+from ._errors import FilePath, decoding, quoted, some
 
 
 def read_h5ad(path: FilePath, layer: str | None, backed: bool) -> Dataset:
     with ExitStack() as cleanup:
-        with decoding("h5ad"):
+        with decoding("h5ad", "anndata"):
             import h5py
             from anndata.io import read_elem, sparse_dataset
 
@@ -28,7 +30,7 @@ def read_h5ad(path: FilePath, layer: str | None, backed: bool) -> Dataset:
                 f"has no {wanted}; set layer (--layer) to one of its layers: {some(layers, 20)}"
             )
         check_size(n_samples, n_genes)
-        with decoding("h5ad"):
+        with decoding("h5ad", "anndata"):
             if not isinstance(file["obs"], h5py.Group):
                 raise ValueError("it has the layout of anndata before 0.7")
             obs, var = read_elem(file["obs"]), read_elem(file[var_key])

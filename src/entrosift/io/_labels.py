@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from entrosift._limits import check_size
+
 from ._cells import add_annotation, annotation_values
 from ._dataset import Dataset, annotation_frame, choose_annotation, name_array
-from ._errors import FilePath, check_size, naming, quoted, some
+from ._errors import FilePath, naming, quoted, some
 from ._layout import find_sheet
 from ._names import find_id_column, is_id_heading
 from ._text import Line, read_lines

@@ -5,14 +5,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from entrosift._limits import MAX_GENES
+
 from ._cells import add_annotation, first_stray_word
-from ._errors import MAX_GENES, FilePath, decoding, quoted
+from ._errors import FilePath, decoding, quoted
 from ._names import annotation_columns, find_id_column
 from ._table import Table
 
 
 def read_parquet(path: FilePath, label: str | None) -> Table:
-    with decoding("Parquet"):
+    with decoding("Parquet", "pyarrow"):
         import pyarrow as pa
         import pyarrow.parquet as pq
 

@@ -101,20 +101,27 @@ def _is_label_file(text: str) -> bool:
     return exists or text.lower().endswith(_LABEL_FILE_ENDINGS)
 
 
+def _signature(path: FilePath) -> bytes:
+    if os.path.exists(path) and not os.path.isfile(path):  # a pipe can be read only once
+        return b""
+    with open(path, "rb") as file:
+        return file.read(4)
+
+
+def is_hdf5(path: FilePath) -> bool:
+    return _signature(path) == b"\x89HDF"
+
+
 def _read_file(
     path: FilePath, given: Labels | None, label_name: str | None, layer: str | None, backed: bool
 ) -> tuple[Dataset | Table, Axis | None]:
     """The contents, and where the format puts its samples if it says so."""
     file_name = os.fspath(path).lower().removesuffix(".gz")
-    signature = b""
-    if os.path.isfile(path) or not os.path.exists(path):  # a pipe can be read only once
-        with open(path, "rb") as file:
-            signature = file.read(4)
-    if signature == b"\x89HDF":
+    if is_hdf5(path):
         return read_h5ad(path, layer, backed), "rows"
     if layer is not None or backed:
         raise ValueError("is not an h5ad file; leave out layer (--layer) and backed")
-    if signature == b"PAR1":
+    if _signature(path) == b"PAR1":
         return read_parquet(path, label_name), None
     if file_name.endswith((".h5ad", ".parquet")):
         raise ValueError("does not start as its format does; unpack it, or download it again")

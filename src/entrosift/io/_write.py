@@ -19,7 +19,7 @@ from ._errors import FilePath, naming, some
 if TYPE_CHECKING:
     import pandas as pd
 
-_DELIMITERS = {".csv": ",", ".tsv": "\t", ".tab": "\t", ".txt": "\t"}
+DELIMITERS = {".csv": ",", ".tsv": "\t", ".tab": "\t", ".txt": "\t"}
 _FORMULA = re.compile(r"\s*(?![+-][0-9]+(?:\.[0-9]+)?$)[=+\-@]")
 
 
@@ -29,10 +29,13 @@ def write_table(frame: pd.DataFrame, path: FilePath) -> None:
     The index is written unless it is unnamed row numbers. The file appears whole or not at all.
     """
     with naming(path):
-        extension = Path(os.fspath(path).lower().removesuffix(".gz")).suffix
-        if extension not in _DELIMITERS:
-            raise ValueError(f"cannot tell the format; end the name with {some(_DELIMITERS, 4)}")
-        _replace_file(path, _table_text(frame, _DELIMITERS[extension]))
+        if extension(path) not in DELIMITERS:
+            raise ValueError(f"cannot tell the format; end the name with {some(DELIMITERS, 4)}")
+        replace_file(path, _table_text(frame, DELIMITERS[extension(path)]).encode())
+
+
+def extension(path: FilePath) -> str:
+    return Path(os.fspath(path).lower().removesuffix(".gz")).suffix
 
 
 def write_tsv(frame: pd.DataFrame, stream: TextIO) -> None:
@@ -51,7 +54,8 @@ def write_rnk(names: Iterable[Any], scores: ArrayLike, path: FilePath) -> None:
         if unscored:
             raise ValueError(f"GSEA needs finite scores; leave out {some(unscored)}")
         order = np.argsort(-values, kind="stable")
-        _replace_file(path, "".join(f"{genes[gene]}\t{float(values[gene])!r}\n" for gene in order))
+        lines = (f"{genes[gene]}\t{float(values[gene])!r}\n" for gene in order)
+        replace_file(path, "".join(lines).encode())
 
 
 def _as_text(cell: Any) -> Any:
@@ -73,11 +77,11 @@ def _table_text(frame: pd.DataFrame, delimiter: str) -> str:
     return safe.to_csv(sep=delimiter, index=False, header=header, lineterminator="\n")
 
 
-def _replace_file(path: FilePath, text: str) -> None:
+def replace_file(path: FilePath, data: bytes) -> None:
+    """Write in one step, so that the file is never left half written."""
     target = Path(os.path.realpath(path))
     if target.exists() and not target.is_file():
         raise ValueError("is not an ordinary file; choose another name")
-    data = text.encode()
     if os.fspath(path).lower().endswith(".gz"):
         data = gzip.compress(data, mtime=0)
     # tempfile would make the file private to its owner.

@@ -1,0 +1,45 @@
+import math
+from decimal import Decimal
+
+import numpy as np
+import pytest
+
+from entrosift.io._numbers import CellRun, NotANumberError, parse_numbers
+
+
+def parsed(cells, decimal_comma=False):
+    return parse_numbers(CellRun(cells, "\t"), decimal_comma)
+
+
+@pytest.mark.parametrize("pattern", ["{!r}", "{:.18e}", "{:.16g}", "{:.19g}", "{:.25f}", "{:.3E}"])
+def test_every_spelling_equals_pythons_float(rng, pattern):
+    values = rng.standard_normal(20_000) * 10.0 ** rng.integers(-30, 30, 20_000)
+    cells = [pattern.format(value) for value in values.tolist()]
+    np.testing.assert_array_equal(parsed(cells), list(map(float, cells)))
+    commas = [cell.replace(".", ",") for cell in cells]
+    np.testing.assert_array_equal(parsed(commas, True), list(map(float, cells)))
+
+
+def test_numbers_at_and_beside_the_midpoint_of_two_doubles(rng):
+    cells = []
+    for value in (2.0 ** rng.uniform(-8, 63, 20_000)).tolist():
+        cells.append(f"{Decimal(value) + Decimal(math.ulp(value)) / 2:.19g}")
+    np.testing.assert_array_equal(parsed(cells), list(map(float, cells)))
+
+
+def test_random_text_is_read_as_python_reads_it_or_refused(rng):
+    letters = np.array(list("0001234599..--+eE "))
+    for size in rng.integers(1, 9, 20_000):
+        cell = "".join(rng.choice(letters, size))
+        try:
+            expected = math.nan if cell.strip() in ("", ".") else float(cell)
+        except ValueError:
+            with pytest.raises(NotANumberError):
+                parsed([cell])
+        else:
+            assert repr(float(parsed([cell])[0])) == repr(expected)
+
+
+def test_different_unusual_cells_are_not_confused():
+    found = parsed(["NA", "NA", "+1", "+2", "inf", "NaN", "", "1e400", "0" * 30 + "7"])
+    np.testing.assert_array_equal(found, [np.nan] * 2 + [1, 2, np.inf, np.nan, np.nan, np.inf, 7])

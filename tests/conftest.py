@@ -1,4 +1,5 @@
 import json
+import sys
 from functools import cache
 from pathlib import Path
 
@@ -33,6 +34,11 @@ def golden(shared):
         return json.loads(path.read_text()) if path.suffix == ".json" else dict(np.load(path))
 
     return load
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("capped") and sys.platform != "linux":
+        pytest.skip("memory is capped as Linux does it")
 
 
 @pytest.fixture

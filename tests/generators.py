@@ -1,6 +1,12 @@
 """Seeded inputs that are hard in different ways, and a comparison of results."""
 
+import os
+import subprocess
+import sys
+import textwrap
+
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 import entrosift as es
@@ -68,7 +74,10 @@ def category_table(rng):
 
 
 WORKED_TABLE = np.array(
-    [[int(digit) for digit in row] for row in "1022 0111 2001 1102 1020 2201 2111 0110".split()]
+    [
+        [int(digit) for digit in row]
+        for row in ["1022", "0111", "2001", "1102", "1020", "2201", "2111", "0110"]
+    ]
 )
 WORKED_D = np.array([0, 1, 0, 1, 0, 0, 1, 0])
 
@@ -132,3 +141,36 @@ def assert_same_result(found, expected):
         np.testing.assert_array_equal(
             found.toarray() if sparse.issparse(found) else found, expected
         )
+
+
+def run_python(code, *arguments, **environment):
+    """The output of a program that must succeed in a process of its own."""
+    paths = os.pathsep.join([os.path.dirname(__file__), *sys.path])
+    done = subprocess.run(
+        [sys.executable, "-c", textwrap.dedent(code), *map(str, arguments)],
+        env=os.environ | {"PYTHONPATH": paths, "OPENBLAS_NUM_THREADS": "1"} | environment,
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+    assert done.returncode == 0, done.stderr[-3000:]
+    return done.stdout
+
+
+def cap_memory(extra_megabytes):
+    """Let this process allocate only so much more. Linux only."""
+    import resource
+
+    with open("/proc/self/status") as status:
+        used = next(int(line.split()[1]) for line in status if line.startswith("VmData"))
+    resource.setrlimit(resource.RLIMIT_DATA, (used * 1024 + (extra_megabytes << 20),) * 2)
+
+
+def planted(rng, n_samples=60, n_genes=40, n_classes=2):
+    """A frame of noise in which gene g3 rises with the class, and the labels as text."""
+    y = np.arange(n_samples) % n_classes
+    X = rng.standard_normal((n_samples, n_genes))
+    X[:, 3] += 9 * y
+    samples = [f"s{i}" for i in range(n_samples)]
+    frame = pd.DataFrame(X, samples, [f"g{j}" for j in range(n_genes)])
+    return frame, pd.Series(np.array(list("abcdefghij"))[y], samples, name="type")

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from entrosift._labels import Labels, encode_labels, factorize, per_sample
-from entrosift._sources import Source, as_source, is_instance
+from entrosift._sources import Source, as_source, is_frame, is_instance
 
 
 class Input:
@@ -31,9 +31,7 @@ class Input:
             raise ValueError("layer applies only where X is an AnnData object")
         elif is_instance(X, "entrosift.io", "Dataset"):
             X, genes, samples, self._annotations = X.X, X.genes, X.samples, X.annotations
-        elif named and (
-            is_instance(X, "pandas", "DataFrame") or is_instance(X, "polars", "DataFrame")
-        ):
+        elif named and is_frame(X):
             for name in named:
                 if name not in X.columns:
                     raise ValueError(f"X has no column named {name!r}")

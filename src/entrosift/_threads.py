@@ -34,7 +34,9 @@ def thread_count(n_jobs: int | None) -> int:
 class Progress:
     """A bar that appears once work has lasted a second, if somebody is there to see it."""
 
-    def __init__(self, total: int, unit: str) -> None:
+    def __init__(self, total: int, unit: str, phase: bool = False) -> None:
+        """A `phase` prepares the work around it, and gets a bar of its own."""
+        self._phase = phase
         self._total = total
         self._unit = unit
         self._done = 0
@@ -45,7 +47,8 @@ class Progress:
         # Only the outermost piece of work reports, and never from a worker thread.
         self._outermost = not getattr(_thread_state, "busy", False)
         _thread_state.busy = True
-        self._wanted = self._outermost and threading.current_thread() is threading.main_thread()
+        reports = self._outermost or self._phase
+        self._wanted = reports and threading.current_thread() is threading.main_thread()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -63,7 +66,11 @@ class Progress:
                 from tqdm.auto import tqdm
 
                 self._bar = tqdm(
-                    total=self._total, initial=self._done, unit=f" {self._unit}", leave=False
+                    total=self._total,
+                    initial=self._done,
+                    unit=f" {self._unit}",
+                    leave=False,
+                    unit_scale=self._total >= 10**6,
                 )
 
 
@@ -92,7 +99,7 @@ def run_tasks(
     """Return [work(0), work(1), ...], computed on up to `n_threads` threads.
 
     The calling thread works too. It alone calls `finished` and receives Ctrl-C, so tasks must
-    be short or call `checkpoint`. If tasks fail, the error of the first is raised, whatever the thread count.
+    be short or call `checkpoint`. If tasks fail, the error of the first is raised.
     Threads last for one call, which leaves none behind to be lost in a fork.
     """
     results: list[Any] = [None] * n_tasks

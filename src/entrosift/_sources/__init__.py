@@ -1,16 +1,20 @@
 """Wraps each kind of matrix as a Source."""
 
 import sys
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from entrosift._sources.base import Source
+from entrosift._sources.dask import DaskSource
 from entrosift._sources.dense import ArraySource, ObjectSource
 from entrosift._sources.frames import PandasSource, PolarsSource
+from entrosift._sources.mapped import MappedArray
 from entrosift._sources.sparse import SparseSource
+from entrosift._sources.stored import StoredArray, StoredSparse
 
-__all__ = ["Source", "as_source", "is_instance"]
+__all__ = ["Source", "as_source", "is_frame", "is_instance"]
 
 
 def is_instance(value: object, module: str, *classes: str) -> bool:
@@ -19,7 +23,13 @@ def is_instance(value: object, module: str, *classes: str) -> bool:
     return any(isinstance(value, getattr(loaded, name, ())) for name in classes)
 
 
+def is_frame(X: object) -> bool:
+    return is_instance(X, "pandas", "DataFrame") or is_instance(X, "polars", "DataFrame")
+
+
 def as_source(X: Any, text: bool) -> Source:
+    if isinstance(X, np.memmap) and (mapped := MappedArray.around(X)):
+        return StoredArray(mapped)
     if not isinstance(X, np.ndarray):
         if isinstance(X, Source):
             return X
@@ -29,6 +39,12 @@ def as_source(X: Any, text: bool) -> Source:
             return PolarsSource(X, text)
         if is_instance(X, "scipy.sparse", "spmatrix", "sparray"):
             return SparseSource(X)
+        if is_instance(X, "dask.array", "Array"):
+            return DaskSource(X, partial(as_source, text=False))
+        if is_instance(X, "h5py", "Dataset") or is_instance(X, "zarr", "Array"):
+            return StoredArray(X)
+        if is_instance(X, "anndata.abc", "CSRDataset", "CSCDataset"):
+            return StoredSparse(X)
         X = _from_sequences(X)
     if X.dtype.kind in "OUST":
         return ObjectSource(np.asarray(X), text)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from entrosift._blocks import Panel, SparseBlock, cut_block
-from entrosift._limits import MAX_GENES, MAX_SAMPLES
+from entrosift._limits import check_size
 
 Result = TypeVar("Result")
 # Takes a panel, its first column, a thread count and a callback for finished genes.
@@ -15,7 +15,6 @@ PanelFunction: TypeAlias = Callable[[Panel, int, int, Callable[[int], None]], li
 
 # The size of a panel that has to be copied or read.
 PANEL_BYTES = 16 << 20
-_UNITS = ("samples", "genes")
 
 
 class Source:
@@ -32,9 +31,7 @@ class Source:
             raise ValueError(f"X must be samples x genes, but has shape {shape}. {cure}")
         if 0 in shape:
             raise ValueError(f"X is empty: it has {shape[0]} samples and {shape[1]} genes")
-        for count, limit, unit in zip(shape, (MAX_SAMPLES, MAX_GENES), _UNITS, strict=True):
-            if count > limit:
-                raise ValueError(f"X has {count:,} {unit}, past the limit of {limit:,}")
+        check_size(*shape)
         self.shape = (int(shape[0]), int(shape[1]))
         self.dtype = np.dtype(dtype)
         if self.dtype.kind not in "biuf":

@@ -16,7 +16,7 @@ class RowSubset(Source):
     def __init__(self, whole: Source, rows: NDArray[np.intp]) -> None:
         super().__init__((len(rows), whole.shape[1]), whole.dtype)
         self.genes, self.is_sparse, self.n_bytes = whole.genes, whole.is_sparse, whole.n_bytes
-        self._whole = whole
+        self.in_memory, self._whole = whole.in_memory, whole
         self._pieces = partial(_pieces, rows=rows, width=self.panel_width(8))
 
     def panels(self, n_threads: int) -> Iterator[Panel]:

@@ -1,0 +1,125 @@
+"""HDF5, Zarr, memory maps and backed AnnData."""
+
+import anndata
+import h5py
+import numpy as np
+import pytest
+import zarr
+from generators import EVERY_METHOD, assert_same_result, awkward_matrix, labels, run_python
+from scipy import sparse
+
+import entrosift as es
+from entrosift._sources import base, mapped, stored
+
+
+@pytest.fixture(autouse=True)
+def tiny_budgets(monkeypatch):
+    """So that small matrices take the paths of large ones."""
+    monkeypatch.setattr(base, "PANEL_BYTES", 2000)
+    monkeypatch.setattr(stored, "PANEL_BYTES", 2000)
+    monkeypatch.setattr(stored, "_READ_BYTES", 4000)
+    monkeypatch.setattr(stored, "LEAST_READ_BYTES", 80)
+    monkeypatch.setattr(mapped, "_LEAST_BYTES", 0)
+
+
+def on_disk(X, kind, folder):
+    if kind.startswith("memmap"):
+        order = kind[-1]
+        np.save(folder / "x.npy", np.asarray(np.pad(X, 2), order=order))
+        return np.load(folder / "x.npy", mmap_mode="r")[2:-2, 2:-2]
+    if kind == "zarr":
+        return zarr.array(X, chunks=(7, 30), store=folder / "x.zarr")
+    if kind.startswith("backed"):
+        form = {"csr": sparse.csr_matrix, "csc": sparse.csc_matrix, "nse": np.array}[kind[-3:]]
+        anndata.AnnData(form(X)).write_h5ad(folder / "x.h5ad")
+        return anndata.read_h5ad(folder / "x.h5ad", backed="r")
+    chunks = {"rows": (1, X.shape[1]), "genes": (len(X), 9), "contiguous": None}[kind]
+    return h5py.File(folder / "x.h5", "w").create_dataset("x", data=X, chunks=chunks, dtype=">f8")
+
+
+KINDS = ["memmap C", "memmap F", "zarr", "rows", "genes", "contiguous"]
+KINDS += ["backed csr", "backed csc", "backed dense"]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_method_gives_the_answer_in_memory(rng, tmp_path, kind):
+    X, y = awkward_matrix(rng, 70, 83, infinite=False), labels(rng, 70, 3)
+    X[20:45] = 0
+    matrix = on_disk(X, kind, tmp_path)
+    for method in EVERY_METHOD.values():
+        assert_same_result(method(matrix, y), method(X, y))
+
+
+@pytest.mark.parametrize("chunks", [(1, 200), (5, 40), (100, 1), (100, 200), (64, 64), (3, 3)])
+def test_each_chunk_is_read_once(rng, chunks):
+    X, y = rng.standard_normal((100, 200)), labels(rng, 100, 2)
+    reads = np.zeros(-(-np.array(X.shape) // chunks), dtype=int)
+    chunk_of = np.ravel_multi_index(
+        np.indices(X.shape) // np.reshape(chunks, (2, 1, 1)), reads.shape
+    )
+
+    class Counting:
+        shape, dtype = X.shape, X.dtype
+
+        def __getitem__(self, where):
+            reads.flat[np.unique(chunk_of[where])] += 1
+            return X[where]
+
+    Counting.chunks = chunks
+    assert_same_result(es.rank(stored.StoredArray(Counting()), y), es.rank(X, y))
+    assert (reads == 1).all()
+
+
+def test_changes_to_a_copy_on_write_map_are_used_and_kept(rng, tmp_path):
+    np.save(tmp_path / "x.npy", np.zeros((40, 600)))
+    X, y = np.load(tmp_path / "x.npy", mmap_mode="c"), np.arange(40) % 2
+    X[:, 500] = y
+    assert es.rank(X, y).order[0] == 500
+    np.testing.assert_array_equal(X[:, 500], y)
+
+
+@pytest.mark.parametrize("kind", ["backed csr", "backed csc"])
+def test_a_corrupt_backed_matrix_is_refused(rng, tmp_path, kind):
+    on_disk(rng.standard_normal((10, 8)), kind, tmp_path).file.close()
+    with h5py.File(tmp_path / "x.h5ad", "r+") as file:
+        file["X/indices"][5] = 1000
+    with pytest.raises(ValueError, match="corrupt sparse matrix"):
+        es.rank(anndata.read_h5ad(tmp_path / "x.h5ad", backed="r"), np.arange(10) % 2)
+
+
+@pytest.mark.capped
+@pytest.mark.parametrize("kind", ["hdf5", "memmap", "csr"])
+def test_a_file_several_times_the_memory_cap(rng, tmp_path, kind):
+    """640 MB, stored sample by sample, under a cap of 160 MB."""
+    n_samples, n_genes = 8000, 10_000 if kind == "csr" else 20_000
+    band, y = rng.random((500, n_genes), np.float32), np.arange(n_samples) % 2
+    band[:, 777] += y[:500]
+    with h5py.File(tmp_path / "x.h5", "w") as file:
+        if kind == "csr":
+            anndata.io.write_elem(file, "x", sparse.csr_matrix(band))
+            for _ in range(n_samples // 500 - 1):
+                anndata.io.sparse_dataset(file["x"]).append(sparse.csr_matrix(band))
+        else:
+            shape, path = (n_samples, n_genes), tmp_path / "x.npy"
+            if kind == "memmap":
+                X = np.lib.format.open_memmap(path, "w+", "f4", shape)
+            else:
+                X = file.create_dataset("x", shape, "f4")
+            for row in range(0, n_samples, 500):
+                X[row : row + 500] = band
+    code = """
+        import sys, anndata, h5py, numpy as np, entrosift as es
+        from generators import cap_memory
+        kind, folder = sys.argv[1:]
+        X = h5py.File(folder + "/x.h5").get("x")
+        X = anndata.io.sparse_dataset(X) if kind == "csr" else X
+        X = np.load(folder + "/x.npy", mmap_mode="r") if kind == "memmap" else X
+        cap_memory(160)
+        np.save(folder + "/gain.npy", es.rank(X, np.arange(8000) % 2, n_jobs=2).gain)
+    """
+    run_python(code, kind, tmp_path)
+    gain = np.load(tmp_path / "gain.npy")
+    for large in tmp_path.glob("x.*"):
+        large.unlink()
+    assert gain.argmax() == 777
+    np.testing.assert_allclose(gain, es.rank(band, y[:500]).gain, atol=1e-9)

@@ -1,0 +1,3 @@
+from entrosift.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,119 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from generators import planted
+from scipy import sparse
+from sklearn.feature_selection import SelectFdr, SelectKBest
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import entrosift as es
+from entrosift.sklearn import Discretizer, InfoSelector, SubsetSelector, accuracy_curve, info_gain
+
+ESTIMATORS = [
+    InfoSelector(k=2),
+    InfoSelector(fdr=1.0),
+    SubsetSelector(k=2),
+    SubsetSelector(k=2, method="mrmr", bins="quantile"),
+    Discretizer(),
+    Discretizer(method="quantile"),
+]
+
+
+@parametrize_with_checks([*ESTIMATORS, InfoSelector(), SubsetSelector()])
+def test_scikit_learns_own_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS, ids=repr)
+def test_frames_sparse_input_nan_and_pickles_agree(rng, estimator):
+    X, y = planted(rng)
+    X.iloc[::7, 2:5] = np.nan
+    expected = estimator.set_output(transform="pandas").fit_transform(X, y)
+    assert "g3" in expected.columns and expected.index.equals(X.index)
+    pd.testing.assert_frame_equal(pickle.loads(pickle.dumps(estimator)).transform(X), expected)
+    pd.testing.assert_frame_equal(estimator.fit_transform(X, y.sample(frac=1)), expected)
+
+    polars = estimator.set_output(transform="polars").fit_transform(
+        pl.DataFrame(X.to_dict("list")), pl.Series(y.tolist())
+    )
+    assert polars.columns == expected.columns.tolist()
+    np.testing.assert_array_equal(polars.to_numpy(), expected)
+
+    stored = estimator.set_output(transform="default").fit_transform(sparse.csr_array(X), y)
+    np.testing.assert_array_equal(stored.toarray(), expected)
+
+
+def test_selectors_keep_what_the_functions_pick(rng):
+    X, y = planted(rng)
+    ranking = es.rank(X, y, p_values=True)
+    assert set(InfoSelector().fit(X, y).get_feature_names_out()) == set(ranking.top(10))
+    assert InfoSelector(k="all").fit(X, y).get_support().all()
+    np.testing.assert_array_equal(
+        InfoSelector(fdr=0.9).fit(X, y).get_support(), ranking.q_value <= 0.9
+    )
+    assert InfoSelector(k=1, fdr=1).fit(X, y).indices_.tolist() == [3]
+    picked = SubsetSelector(5, method="jmi").fit(X, y)
+    np.testing.assert_array_equal(picked.indices_, es.select(X, y, 5, method="jmi").indices)
+    assert picked.selection_.names[0] == "g3"
+
+
+def test_info_gain_as_a_score_function(rng):
+    X, y = planted(rng)
+    np.testing.assert_array_equal(SelectKBest(info_gain, k=1).fit(X, y).scores_, es.rank(X, y).gain)
+    by_fdr = SelectFdr(lambda X, y: info_gain(X, y, p_values=True), alpha=0.001).fit(X, y)
+    assert by_fdr.get_feature_names_out().tolist() == ["g3"]
+
+
+def test_grid_search_over_a_pipeline(rng):
+    X, y = planted(rng)
+    pipeline = make_pipeline(InfoSelector(), Discretizer(), SubsetSelector(), LogisticRegression())
+    grid = {"infoselector__k": [3, 20], "subsetselector__method": ["rmsme", "cmim"]}
+    assert GridSearchCV(pipeline, grid, cv=3).fit(X, y).best_score_ == 1
+
+
+@pytest.mark.parametrize("options", [{"k": -1}, {"k": "some"}, {"fdr": 2}, {"ties": "x"}])
+def test_bad_parameters_are_named(rng, options):
+    with pytest.raises((TypeError, ValueError), match=f"^{next(iter(options))} must"):
+        InfoSelector(**options).fit(*planted(rng))
+
+
+def test_the_curve_equals_cross_validating_a_pipeline(rng):
+    X, y = planted(rng)
+    X["g3"] += rng.normal(0, 8, len(X))
+    model, folds = LogisticRegression(), KFold(4, shuffle=True, random_state=0)
+    curve = accuracy_curve(X, y, [5, 1, 2], estimator=model, cv=folds, method="mrmr")
+    assert curve.k.tolist() == [1, 2, 5]
+    for k, scores in zip(curve.k, curve.scores.T, strict=True):
+        pipeline = make_pipeline(SubsetSelector(k, method="mrmr"), model)
+        expected = cross_val_score(pipeline, X, y, cv=folds, scoring="balanced_accuracy")
+        np.testing.assert_allclose(scores, expected)
+
+
+def test_the_curve_has_no_selection_bias(rng):
+    X, y = rng.standard_normal((60, 5000)), np.arange(60) % 2
+    assert accuracy_curve(X, y, 20, n_repeats=2, random_state=0).mean[0] < 0.65
+    assert accuracy_curve(X[:, es.rank(X, y).order[:20]], y, 20, random_state=0).mean[0] > 0.8
+
+
+def test_groups_are_held_out_whole(rng):
+    donors = np.repeat(np.arange(20), 5)
+    X, y = rng.standard_normal((20, 300))[donors] + rng.normal(0, 0.01, (100, 300)), donors % 2
+    assert accuracy_curve(X, y, 20, random_state=0).mean[0] > 0.95
+    assert accuracy_curve(X, y, 20, groups=donors, n_repeats=3, random_state=0).mean[0] < 0.8
+    assert accuracy_curve(X, y, 20, groups=donors, cv=GroupKFold(3)).scores.shape == (3, 1)
+    with pytest.raises(ValueError, match="splits a group"), pytest.warns(UserWarning):
+        accuracy_curve(X, y, 20, groups=donors, cv=KFold(3))
+
+
+def test_the_curve_takes_awkward_values_and_names_the_best_k(rng):
+    X, y = planted(rng)
+    X.iloc[0, :], X.iloc[1, 4:] = np.nan, -np.inf
+    curve = accuracy_curve(sparse.csr_array(X), y, [1, 10, 100], method="rank", random_state=0)
+    assert curve.best_k == 1 and "best k = 1" in repr(curve)
+    assert accuracy_curve(np.ones((20, 3)), [0, 1] * 10, 2).mean.tolist() == [0.5]

@@ -42,6 +42,7 @@ INSTRUCTION_SETS = {
     },
 }
 SANITIZE = os.environ.get("ENTROSIFT_SANITIZE") == "1"
+BUILD = "build/checked" if SANITIZE else "build"
 SANITIZER_FLAGS = ["-O1", "-g1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 
 
@@ -61,7 +62,7 @@ def translate(name: str, source: str | None, macros: list[tuple[str, str]]) -> E
     )
     (translated,) = cythonize(
         [extension],
-        build_dir=f"build/{'checked' if SANITIZE else 'cython'}/{name}",
+        build_dir=f"{BUILD}/cython/{name}",
         include_path=["src"],
         shared_utility_qualified_name=f"{PACKAGE}._cython",
         compiler_directives={
@@ -106,4 +107,8 @@ class BuildKernels(build_ext):
         super().build_extension(extension)
 
 
-setup(ext_modules=extensions(), cmdclass={"build_ext": BuildKernels})
+setup(
+    ext_modules=extensions(),
+    cmdclass={"build_ext": BuildKernels},
+    options={"build": {"build_base": BUILD}},
+)

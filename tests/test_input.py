@@ -76,8 +76,8 @@ def test_ids_or_measurements_are_not_classes(rng):
         (FRAME.assign(day=pd.Timestamp("2020")), ValueError, "'day'.* is not numeric"),
         (pl.DataFrame({"g": X[:, 0], "site": WORDS}), ValueError, "'site'.* is not numeric"),
         ("genes.csv", TypeError, "entrosift.io.read"),
-        (np.broadcast_to(0.0, (2**24 + 1, 2)), ValueError, "samples, past the limit"),
-        (np.broadcast_to(0.0, (6, 10**8 + 1)), ValueError, "genes, past the limit"),
+        (np.broadcast_to(0.0, (2**24 + 1, 2)), ValueError, "samples is past the limit"),
+        (np.broadcast_to(0.0, (6, 10**8 + 1)), ValueError, "genes is past the limit"),
     ],
 )
 def test_bad_matrices(matrix, error, message):

@@ -121,7 +121,7 @@ def test_null_p_values_are_uniform_or_conservative(rng, kind, sizes):
     for level in (0.001, 0.01, 0.05, 0.2, 0.5):
         assert (p <= level).sum() <= stats.binom.isf(1e-4, 6000, level)
     if len(sizes) == 2:
-        assert 0.035 < (p <= 0.05).mean()
+        assert (p <= 0.05).mean() > 0.035
 
 
 def test_real_markers_of_four_classes_survive_correction(real):

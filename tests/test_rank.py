@@ -89,7 +89,9 @@ def test_layout_changes_nothing(rng, dtype, n_samples):
         assert view.tobytes() == before
 
 
-@pytest.mark.parametrize("dtype", "i1 u1 i2 u2 i4 u4 i8 u8 f2 f4 g O".split())
+@pytest.mark.parametrize(
+    "dtype", ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "g", "O"]
+)
 def test_dtype_changes_nothing(rng, dtype):
     X, y = rng.poisson(4, (30, 20)), labels(rng, 30, 2)
     assert_same_ranking(es.rank(X.astype(dtype), y), es.rank(X.astype(float), y))

@@ -110,7 +110,7 @@ def test_neighborhood_radius_is_inclusive_and_ranges_are_finite():
     X = np.array([[0.0], [0.3], [0.45], [1.0]])
     assert es.select(X, [0, 0, 1, 1], method="neighborhood").scores.tolist() == [0.5]
     with pytest.raises(ValueError, match="column 0 has an infinite value"):
-        es.select(X + [[np.inf], [0], [0], [0]], [0, 0, 1, 1], method="neighborhood")
+        es.select(np.add(X, [[np.inf], [0], [0], [0]]), [0, 0, 1, 1], method="neighborhood")
     with pytest.raises(ValueError, match="past the limit of 10,000"):
         es.select(np.ones((10_002, 1)), [0, 1] * 5001, method="neighborhood")
 

@@ -1,0 +1,52 @@
+# Every target installs what it needs into a local virtual environment.
+
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
+KERNELS := $(wildcard $(addprefix src/entrosift/_kernels/*.,pyx pxd pxi h))
+
+.PHONY: demo test lint bench test-sanitize test-install clean
+.PRECIOUS: $(VENV)/with-%
+
+demo: $(VENV)/built
+	$(BIN)/entrosift rank --example golub
+
+test: $(VENV)/with-test
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: $(VENV)/with-test $(VENV)/with-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	PATH="$(BIN):$$PATH" cython-lint $(filter-out %.h,$(KERNELS))
+	$(BIN)/mypy
+
+bench: $(VENV)/with-bench
+	$(BIN)/python -m benchmarks $(ARGS)
+
+# Linux and GCC. Python itself is not instrumented, so the runtime has to be loaded first.
+test-sanitize: $(VENV)/with-test
+	ENTROSIFT_SANITIZE=1 $(PIP) install --no-deps --upgrade --target build/checked/site .
+	PYTHONPATH=$(CURDIR)/build/checked/site PYTHONMALLOC=malloc \
+	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
+	LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so)" \
+	$(BIN)/python -m pytest --capture=sys -m "not capped" $(ARGS)
+
+test-install:
+	PYTHON=$(PYTHON) bash tests/install.sh
+
+clean:
+	rm -rf $(VENV) build dist src/*.egg-info src/entrosift/_kernels/*.so
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/built: pyproject.toml setup.py $(KERNELS) | $(BIN)/python
+	@echo "Compiling the kernels, which takes a few minutes"
+	$(PIP) install --editable .
+	@touch $@
+
+# The project is installed by now, so this only adds the packages of one of its extras.
+$(VENV)/with-%: $(VENV)/built
+	$(PIP) install "entrosift[$*]"
+	@touch $@

@@ -1,0 +1,41 @@
+#!/usr/bin/env bash
+# Installs the committed project in each way that users do, outside the checkout, and runs it.
+set -euo pipefail
+checkout=$(cd "$(dirname "$0")/.." && pwd)
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+export PIP_QUIET=1 PIP_DISABLE_PIP_VERSION_CHECK=1
+
+check() {
+    local name=$1
+    shift
+    "${PYTHON:-python3}" -m venv "$name"
+    "$name/bin/pip" install "$@"
+    "$name/bin/entrosift" rank --example golub --top 2 | grep Zyxin
+    echo "installed and ran: $name"
+}
+
+git clone --quiet "$checkout" source
+"${PYTHON:-python3}" -m venv tools
+tools/bin/pip install build
+tools/bin/python -m build --outdir dist source >build.log 2>&1 || { cat build.log; exit 1; }
+tools/bin/python -m zipfile --list dist/*.whl >contents
+grep -q entrosift/py.typed contents
+grep -q entrosift/_kernels/tiles.pyi contents
+
+check sdist dist/*.tar.gz
+check git "git+file://$checkout"
+
+# The wheel, which `build` makes from the sdist, goes with the oldest libraries that are declared.
+oldest=$(tools/bin/python -c "
+import tomllib
+project = tomllib.load(open('source/pyproject.toml', 'rb'))['project']
+needs = project['dependencies'] + sum(map(project['optional-dependencies'].get, ['sklearn', 'plot']), [])
+print(*(need.replace('>=', '==') + '.*' for need in needs))")
+set -f
+read -ra oldest <<<"$oldest"
+set +f
+check wheel dist/*.whl "${oldest[@]}" pytest polars
+cd source
+../wheel/bin/python -m pytest -q --ignore-glob='*'{anndata,benchmarks,cli,dask,docs,stored}.py

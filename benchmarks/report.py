@@ -1,0 +1,96 @@
+"""Results as Markdown, JSON and a plot."""
+
+import json
+import os
+import platform
+import re
+import shutil
+from importlib import metadata
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from matplotlib.figure import Figure
+
+from benchmarks.timing import Ratio
+from entrosift import _kernels
+
+DOCS = Path(__file__).parents[1] / "docs"
+_LIBRARIES = ("numpy", "pandas", "scikit-learn", "illico", "fast-select", "mrmr-selection", "dask")
+
+
+class Table(NamedTuple):
+    name: str
+    rows: list[dict[str, Any]]
+
+
+def machine() -> str:
+    processor = platform.processor() or platform.machine()
+    if os.path.exists("/proc/cpuinfo"):
+        fields = dict(re.findall(r"(.+?)\t+: (.*)", Path("/proc/cpuinfo").read_text()))
+        processor = fields.get("model name", processor)
+        if "cpu family" in fields:
+            processor += f" (family {fields['cpu family']}, model {fields['model']})"
+    installed = {found.name.replace("_", "-"): found.version for found in metadata.distributions()}
+    versions = [f"{name} {installed[name]}" for name in _LIBRARIES if name in installed]
+    return (
+        f"{processor}, {os.cpu_count()} logical cores, {_kernels.INSTRUCTION_SET}.\n"
+        f"{platform.system()}, Python {platform.python_version()}, {', '.join(versions)}."
+    )
+
+
+def _cell(value: Any) -> str:
+    if not isinstance(value, float):
+        return str(value)
+    number = f"{value:,.0f}" if value >= 10 else f"{value:.1f}" if value >= 1 else f"{value:.2g}"
+    return number + "x" * isinstance(value, Ratio)
+
+
+def markdown(table: Table) -> str:
+    values = {name: value for row in table.rows for name, value in row.items()}
+    rule = ["---:" if isinstance(value, float) else "---" for value in values.values()]
+    rows = ([_cell(row.get(name, "")) for name in values] for row in table.rows)
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in (list(values), rule, *rows))
+
+
+def save(tables: list[Table], folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    results = {"machine": machine(), "tables": dict(tables)}
+    (folder / "results.json").write_text(json.dumps(results, indent=1))
+    sections = (f"## {table.name}\n\n{markdown(table)}" for table in tables)
+    (folder / "results.md").write_text("\n\n".join([machine(), *sections]) + "\n", "utf-8")
+    _plot(tables).savefig(folder / "speed.png", dpi=100)
+
+
+def _plot(tables: list[Table]) -> Figure:
+    rows = [row for table in tables for row in table.rows if "call" in row]
+    rows = [row for row in rows if any(isinstance(value, Ratio) for value in row.values())]
+    figure = Figure(figsize=(11, 1.6 + 0.19 * len(rows)), layout="constrained")
+    axes = figure.add_subplot()
+    peers = dict.fromkeys(name for row in rows for name in row if isinstance(row[name], Ratio))
+    for number, peer in enumerate(peers):
+        points = [(row[peer], place) for place, row in enumerate(rows) if peer in row]
+        axes.scatter(*zip(*points, strict=True), 22, marker="os^D"[number % 4], label=peer)
+    axes.axvline(1, color="black", linewidth=1)
+    names = [f"{row['call']}: {row['input']}".replace("`", "") for row in rows]
+    axes.set_yticks(range(len(rows)), names, fontsize="small", parse_math=False)
+    axes.set(xscale="log", xlabel="the peer's time over entrosift's", ylim=(len(rows), -1))
+    axes.grid(color="0.9")
+    axes.set_axisbelow(True)
+    if peers:
+        figure.legend(loc="outside upper center", ncols=6, frameon=False)
+    return figure
+
+
+def update_docs(tables: list[Table], folder: Path) -> None:
+    """Replace what stands between `<!-- measured: NAME -->` and `<!-- end -->`."""
+    texts = {table.name: markdown(table) for table in tables} | {"machine": machine()}
+    for page in DOCS.glob("*.md"):
+        updated = re.sub(
+            r"(<!-- measured: (.+?) -->\n)(.*?)(<!-- end -->)",
+            lambda old: f"{old[1]}{texts.get(old[2], old[3].strip())}\n{old[4]}",
+            page.read_text("utf-8"),
+            flags=re.DOTALL,
+        )
+        page.write_text(updated, "utf-8")
+    if "rank" in texts:
+        shutil.copy(folder / "speed.png", DOCS / "images" / "speed.png")

@@ -1,0 +1,1 @@
+"""One module per suite. Its `run(settings)` yields tables."""

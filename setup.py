@@ -19,6 +19,7 @@ VECTORISED = {
     "lattice": ("lattice", []),
     "relabelling": ("relabelling", []),
     "neighbours": ("neighbours", []),
+    "trees": ("trees", [("ENTROSIFT_BITS", "64")]),
 }
 
 # Fused multiply-adds would make results depend on the instruction set.

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from benchmarks.data import Settings
 
 _SECONDS_PER_ROUND = 0.05
+_LONG_ENOUGH = 10  # seconds, after which a slow peer gets no further turn
 
 
 class SelfTimed(NamedTuple):
@@ -33,7 +34,7 @@ def race(settings: Settings, contenders: dict[str, Work], budget: float = 3.0) -
     spent = dict.fromkeys(contenders, 0.0)
     for turn in range(1 if settings.quick else 7):
         for name, work in contenders.items():
-            if turn < 3 or spent[name] < budget:
+            if spent[name] < (_LONG_ENOUGH if turn < 3 else budget):
                 started = time.perf_counter()
                 samples[name].append(one_round(work, 0 if settings.quick else _SECONDS_PER_ROUND))
                 spent[name] += time.perf_counter() - started

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from generators import assert_same_ranking, awkward_matrix, labels, layouts
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 
 import entrosift as es
 
@@ -135,3 +136,18 @@ def test_misuse_is_explained():
         bins.transform(frame[["a"]])
     with pytest.raises(ValueError, match="same genes in the same order"):
         bins.transform(frame[["b", "a"]])
+
+
+@pytest.mark.parametrize("shares", [(1, 1), (1, 9), (1, 1, 1), (20, 1, 1, 1), (1,) * 12])
+@pytest.mark.parametrize("n_samples", [13, 60, 400])
+def test_the_screen_drops_no_gene_that_mdl_would_cut(shares, n_samples):
+    rng = np.random.default_rng(n_samples)
+    y = rng.choice(len(shares), n_samples, p=np.divide(shares, sum(shares)))
+    y[: len(shares)] = np.arange(len(shares))
+    effects = rng.normal(size=(len(shares), 3000)) * rng.exponential(8 / n_samples**0.5, 3000)
+    X = rng.normal(size=(n_samples, 3000)) + effects[y] * (np.arange(3000) % 3 == 0)
+    X[:, ::2] = X[:, ::2].round()
+    X[:, ::7][rng.random(X[:, ::7].shape) < 0.3] = np.nan
+    unscreened = es.discretize(sparse.csc_array(X), y)
+    assert 0 < (unscreened.n_bins > 1).mean() < 0.5
+    np.testing.assert_array_equal(es.discretize(X, y).n_bins, unscreened.n_bins)

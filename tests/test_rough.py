@@ -80,3 +80,14 @@ def test_ways_to_choose_columns():
     for columns, message in [([4], "no column 4"), ("e", "no gene named"), ("b", r"\[1, 2\]")]:
         with pytest.raises(ValueError, match=message):
             rough.partition(frame, columns)
+
+
+@pytest.mark.parametrize("dtype", ["i1", "u1", ">i2", "i8", "u8"])
+@pytest.mark.parametrize("step", [1, 4, 60])
+def test_integer_categories_equal_their_float_copies(dtype, step):
+    rng = np.random.default_rng(step)
+    codes, y = rng.integers(3, size=(40, 5)) * step, rng.integers(2, size=40)
+    for offset in np.iinfo(dtype).min, np.iinfo(dtype).max - 2 * step:
+        X = (codes.astype(object) + (offset if step == 1 or dtype[1] != "8" else 0)).astype(dtype)
+        expected = es.rough.significance(codes.astype(float), y)
+        np.testing.assert_array_equal(es.rough.significance(X, y), expected)

@@ -12,12 +12,12 @@ from benchmarks.data import Matrix, Settings
 from benchmarks.report import Table
 from benchmarks.timing import compare
 
-_MOST_GENES_FOR_FAST_SELECT = 15_000  # it fills a genes x genes matrix
+_MOST_GENES_FOR_FAST_SELECT = 2000  # it fills a genes x genes matrix
 
 
 def run(settings: Settings) -> Iterator[Table]:
     matrices = [settings.microarray(), settings.dense(1000, 5000, 4)]
-    matrices += [] if settings.quick else [settings.dense(20_000, 500)]
+    matrices += [] if settings.quick else [settings.dense(62, 2000), settings.dense(20_000, 500)]
     yield Table("selection", [row for matrix in matrices for row in _rows(settings, matrix)])
 
 
@@ -38,8 +38,9 @@ def _rows(settings: Settings, matrix: Matrix) -> Iterator[dict[str, Any]]:
         if praznik:
             np.testing.assert_allclose(praznik.run(method.upper(), k)[0][:3], ours().scores[:3])
         others = stump | {"praznik": praznik and praznik.timed(method.upper(), k)}
-        if method == "mrmr" and X.shape[1] <= _MOST_GENES_FOR_FAST_SELECT:
+        if method == "mrmr" and X.shape[1] <= _MOST_GENES_FOR_FAST_SELECT and len(y) <= 1000:
             others["fast-select"] = peers.fast_select(levels, y, k)
+        if method == "mrmr":
             others["mrmr-selection"] = by_f and peers.on_slice(partial(by_f, k=k), X, y, 10 * k)
         yield compare(settings, f"`{method}`, k={k}", binned, ours, others)
     for method in "reduct", "quickreduct":

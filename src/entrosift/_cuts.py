@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from entrosift import _mdl
 from entrosift._blocks import BadGene, Block, SparseBlock
-from entrosift._kernels import binning, mdl, tiles_for
+from entrosift._kernels import binning, tiles_for
 from entrosift._labels import Labels
 from entrosift._limits import MAX_BINS, check_choice, check_count
 from entrosift._sorting import SortedGenes, sort_genes, suits_tiles
@@ -47,11 +48,10 @@ def cut_finder(
 
 
 def _mdl_cuts(block: Block, labels: Any, dtype: np.dtype[Any], penalty: str) -> Cuts:
-    genes = sort_genes(block, labels.codes, labels.counts)
-    n_classes, xlogx = len(labels.classes), labels.fixed.xlogx
-    counts, places = mdl.find_cuts(*genes, n_classes, xlogx, penalty == "candidates")
-    values = genes.entries["value"]
-    return Cuts(counts, thresholds(values[places - 1], values[places], dtype))
+    found = _mdl.split(block, labels, penalty == "candidates")
+    values = found.genes.entries["value"]
+    cuts = thresholds(values[found.places - 1], values[found.places], dtype)
+    return Cuts(found.for_all_genes(found.counts), cuts)
 
 
 def _best_cut(block: Block, labels: Any, dtype: np.dtype[Any]) -> Cuts:

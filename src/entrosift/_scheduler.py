@@ -35,6 +35,7 @@ class Job(Generic[Result]):
     bytes_per_sample: int = 0
     values_per_gene: int = 0  # work that even an empty gene takes
     dense: bool = False  # whether sparse blocks must be expanded
+    takes_integers: bool = False  # whether dense integer blocks are left as they are
     positioned: bool = False  # whether the function also takes the block's first column
 
     def running(self, function: Callable[..., Other]) -> "Job[Other]":
@@ -59,6 +60,11 @@ class Job(Generic[Result]):
         width = whole_tiles or max(1, min(_TILE_GENES, fits))
         return [*range(0, n_genes, width), n_genes]
 
+    def cut(self, panel: Panel, first: int, stop: int) -> Any:
+        if self.takes_integers and type(panel) is np.ndarray and panel.dtype.kind in "biu":
+            return panel[:, first:stop]
+        return cut_block(panel, first, stop, self.dense)
+
     def run(
         self, panel: Panel, offset: int, n_threads: int, advance: Callable[[int], None]
     ) -> list[Result]:
@@ -68,7 +74,7 @@ class Job(Generic[Result]):
         def work(task: int) -> Result:
             first = offset + edges[task]
             try:
-                block = cut_block(panel, edges[task], edges[task + 1], self.dense)
+                block = self.cut(panel, edges[task], edges[task + 1])
                 return self.function(block, first) if self.positioned else self.function(block)
             except BadGene as error:
                 raise BadGene(first + error.column, error.reason) from None
@@ -95,7 +101,7 @@ def each_block(source: Source, job: Job[Any]) -> Iterator[Any]:
     """The job's blocks in turn, for work in which each depends on the last."""
     for panel in source.panels(1):
         for first, stop in pairwise(job.block_edges(panel)):
-            yield cut_block(panel, first, stop, job.dense)
+            yield job.cut(panel, first, stop)
 
 
 def map_genes(source: Source, job: Job[Any], n_jobs: int | None) -> list[NDArray[Any]]:

@@ -1,17 +1,19 @@
 """A matrix of bin numbers, laid out for counting: the input of rough sets and selection."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from entrosift._blocks import Block, SparseBlock
-from entrosift._cuts import Cuts, bins_of_dense, bins_of_sparse
+from entrosift._blocks import Block, SparseBlock, as_real
+from entrosift._cuts import Cuts, bins_of_dense, bins_of_sparse, category_cuts
 from entrosift._kernels import counting
 from entrosift._kernels.partitions import Partition
 from entrosift._scheduler import Job, map_blocks
+from entrosift._sorting import sorting_job
 from entrosift._sources import Source
 from entrosift._threads import run_tasks, thread_count
 
@@ -19,6 +21,8 @@ from entrosift._threads import run_tasks, thread_count
 _CHUNK_VALUES = 1 << 22
 # Below this many genes, padding a tile would cost more than it gains.
 _FEWEST_FOR_TILES = 8
+# Integers this close together serve as bins, unused ones and all.
+_WIDEST_CODES = 12
 
 
 class Mixed(NamedTuple):
@@ -42,6 +46,12 @@ def bin_table(source: Source, job: Job[Cuts], n_jobs: int | None) -> "Table":
     """Bin `source` at the cuts that `job` finds, keeping the genes with more than one bin."""
     parts = map_blocks(source, job.running(partial(_bin_block, find=job.function)), n_jobs)
     return Table(parts, source.is_sparse, thread_count(n_jobs))
+
+
+def category_table(source: Source, n_jobs: int | None) -> "Table":
+    """The same for values that are categories already."""
+    job = replace(sorting_job(_categories_of, source, 1), takes_integers=True)
+    return Table(map_blocks(source, job, n_jobs), source.is_sparse, thread_count(n_jobs))
 
 
 class Table:
@@ -164,6 +174,18 @@ class Table:
         if len(mixed.samples):
             run_tasks(count_chunk, self._n_chunks, self._n_threads)
         return entropy[: self.n_genes], n_pure[: self.n_genes]
+
+
+def _categories_of(block: Any) -> Part:
+    if not isinstance(block, SparseBlock):
+        if block.dtype.kind != "f":
+            block = block.view(np.uint8) if block.dtype == bool else block
+            least, greatest = block.min(axis=0), block.max(axis=0)
+            if int(greatest.max()) - int(least.min()) <= _WIDEST_CODES:
+                bins = np.subtract(block, least, dtype=np.uint8, casting="unsafe")
+                return Part(bins, least < greatest, (greatest - least).astype(np.uint8))
+        block = as_real(block)
+    return _bin_block(block, category_cuts)
 
 
 def _bin_block(block: Block, find: Callable[[Block], Cuts]) -> Part:

@@ -6,15 +6,13 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from entrosift import _cuts
+from entrosift import _cuts, _mdl
 from entrosift._blocks import Block, SparseBlock
 from entrosift._cuts import Cuts
 from entrosift._input import Input, prepare
-from entrosift._kernels import mdl
-from entrosift._labels import Labels
 from entrosift._limits import check_choice
 from entrosift._scheduler import Job, map_blocks, map_genes
-from entrosift._sorting import sort_genes, sorting_job
+from entrosift._sorting import sorting_job
 from entrosift.results import Ranking
 
 BinMethod = Literal["mdl", "best_cut", "quantile", "width", "std"]
@@ -124,7 +122,7 @@ def rank_mdl(
     """
     check_choice("measure", measure, ("info_gain", "gain_ratio", "symmetrical_uncertainty"))
     source, labels = prepare(X, y, layer)
-    job = sorting_job(partial(_mdl_entropies, labels=labels), source, len(labels.classes))
+    job = sorting_job(partial(_mdl.entropies, labels=labels), source, len(labels.classes))
     remaining, of_bins = map_genes(source, job, n_jobs)
     gain = np.clip(labels.entropy - remaining, 0, np.minimum(of_bins, labels.entropy))
     if measure == "info_gain":
@@ -134,9 +132,3 @@ def rank_mdl(
     else:
         score = 2 * (gain / (of_bins.astype(np.uint64) + np.uint64(labels.entropy)))
     return Ranking(measure, score, source.genes, gain=labels.bits(gain))
-
-
-def _mdl_entropies(block: Block, labels: Labels) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    genes = sort_genes(block, labels.codes, labels.counts)
-    found = mdl.find_cuts(*genes, len(labels.classes), labels.fixed.xlogx, True)
-    return mdl.bin_entropies(*genes, *found, labels.counts, labels.fixed.xlogx)

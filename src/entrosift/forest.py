@@ -187,7 +187,8 @@ def grow_forest(
     else:
         drawn = in_tree if n_candidates is None else check_count("n_candidates", n_candidates, 1)
     seeds = as_generator(random_state).integers(2**64, size=n_trees, dtype=np.uint64).tolist()
-    columns = Columns(map_blocks(source, Job(_gene_by_gene, 1 << 18), n_jobs))
+    # Blocks this large get huge pages from NumPy, which random access to genes needs.
+    columns = Columns(map_blocks(source, Job(_gene_by_gene, 1 << 23), n_jobs))
     settings = (labels.codes, labels.by_class, labels.fixed.xlogx, in_tree, min(drawn, in_tree))
 
     def grow(tree: int) -> tuple[Any, Any]:
@@ -213,7 +214,7 @@ def _gene_by_gene(block: Block) -> Block:
         infinite = np.searchsorted(block.start, stored, side="right") - 1
     else:
         block = np.asfortranarray(block)
-        infinite = np.flatnonzero(np.isinf(block).any(axis=0))
+        infinite = np.flatnonzero(np.isinf(np.fmax.reduce(block)) | np.isinf(np.fmin.reduce(block)))
     if len(infinite):
         raise BadGene.infinite(infinite[0], "random thresholds need")
     return block

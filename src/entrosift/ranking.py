@@ -106,8 +106,14 @@ def _suits_lane_sweep(shape: tuple[int, ...], labels: Labels) -> bool:
 
 
 def best_cuts(block: Block, labels: Labels) -> Cuts:
+    swept = lane_sweep(block, labels)
+    return _scan_for_cuts(block, labels) if swept is None else swept[:3]
+
+
+def lane_sweep(block: Block, labels: Labels) -> Any:
+    """What tiles.best_cuts finds, or None for a block that does not suit it."""
     if isinstance(block, SparseBlock) or not _suits_lane_sweep(block.shape, labels):
-        return _scan_for_cuts(block, labels)
+        return None
     return tiles_for(block).best_cuts(
         block, labels.by_class, labels.class_start, labels.fixed.xlogx
     )

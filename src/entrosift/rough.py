@@ -9,14 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from entrosift._cuts import category_cuts
 from entrosift._fixed_point import FixedPoint
 from entrosift._input import Input
 from entrosift._labels import Labels
 from entrosift._leave_one_out import losses
-from entrosift._sorting import sorting_job
 from entrosift._sources import Source, as_source
-from entrosift._table import Table, bin_table
+from entrosift._table import Table, category_table
 
 __all__ = [
     "Approximation",
@@ -121,4 +119,4 @@ def _table_of(source: Source, columns: Any) -> tuple[NDArray[np.intp], Table]:
         # No column tells as little as a constant one.
         chosen = source.take(positions) if len(positions) else np.zeros((source.shape[0], 1))
         source = as_source(chosen, text=False)
-    return positions, bin_table(source, sorting_job(category_cuts, source, 1), None)
+    return positions, category_table(source, None)

@@ -13,7 +13,7 @@ from entrosift._selection.greedy import Problem, Step, search
 from entrosift._selection.neighborhood import neighborhood
 from entrosift._sorting import sorting_job
 from entrosift._sources import Source
-from entrosift._table import Table, bin_table
+from entrosift._table import Table, bin_table, category_table
 from entrosift.discretization import BinMethod
 from entrosift.ranking import best_cut_job
 from entrosift.results import Selection
@@ -90,7 +90,7 @@ def _bin(
     source: Source, labels: Labels, bins: str | None, n_bins: int, n_jobs: int | None
 ) -> Table:
     if bins is None:
-        return bin_table(source, sorting_job(_cuts.category_cuts, source, 1), n_jobs)
+        return category_table(source, n_jobs)
     finder = _cuts.cut_finder(bins, labels, source.dtype, "candidates", n_bins)
     if bins == "best_cut":
         return bin_table(source, best_cut_job(source, labels).running(finder), n_jobs)

@@ -30,11 +30,13 @@ if TYPE_CHECKING:
     from entrosift._kernels import lattice as lattice
     from entrosift._kernels import neighbours as neighbours
     from entrosift._kernels import relabelling as relabelling
+    from entrosift._kernels import trees as trees
 else:
     counting = _build_of("counting")
     lattice = _build_of("lattice")
     neighbours = _build_of("neighbours")
     relabelling = _build_of("relabelling")
+    trees = _build_of("trees")
 
 _TILES = {4: _build_of("tiles32"), 8: _build_of("tiles64")}
 

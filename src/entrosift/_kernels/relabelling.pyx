@@ -1,7 +1,9 @@
 """The largest gain of any gene under each of many labellings. Built per instruction set.
 
-WIDTH labellings are swept side by side with Pearson's chi-square, which needs no look-ups and is
-never below the gain in nats. Only where it reaches the largest gain so far is the gene scored.
+WIDTH labellings are swept side by side with a bound that needs no look-ups. Only where that
+reaches the largest gain so far is the gene scored. A cell of the cut's table that holds 1 + u
+times its expected count E adds E * ((1 + u) * ln(1 + u) - u) nats to the gain, which is at most
+E * u**2 * (1 + max(-u, 0)) / 2.
 """
 
 cimport cython
@@ -31,12 +33,28 @@ cdef struct Class:
 
 
 cdef inline void count_entry(
-    const uint16_t* labels, Class* classes, int first, int n_classes
+    const uint16_t* labels, Class* classes, int n_classes, bint two
 ) noexcept nogil:
+    """With `two`, class 0 is left out."""
+    cdef float found[WIDTH]
     cdef int label, lane
-    for label in range(first, n_classes):
+    for lane in range(WIDTH):
+        found[lane] = labels[lane]
+    for label in range(two, n_classes):
         for lane in range(WIDTH):
-            classes[label].left[lane] += <float>(labels[lane] == label)
+            classes[label].left[lane] += found[lane] if two else <float>(found[lane] == label)
+
+
+cdef struct Place:
+    float n_left, spread, by_left, by_right
+
+
+cdef inline float twice_bound(const Class* of, int lane, float left, Place at) noexcept nogil:
+    """For the two cells of one class."""
+    cdef float excess = left * of.weight[lane] - at.n_left
+    return excess * excess * of.share[lane] * (
+        at.spread + max(excess * at.by_right, excess * at.by_left)
+    )
 
 
 cdef inline void screen(
@@ -50,29 +68,31 @@ cdef inline void screen(
     bint two,
     float* largest,
 ) noexcept nogil:
-    """Raise `largest` by the cuts after each of `count` entries from one end of a gene."""
-    cdef float chi[WIDTH]
-    cdef float n_left, spread, excess
+    """Raise `largest` to twice the bound after each of `count` entries from one end of a gene."""
+    cdef float bound[WIDTH]
+    cdef float per_left, per_right
+    cdef Place at
     cdef Py_ssize_t i
     cdef int label, lane
     for label in range(n_classes):
         for lane in range(WIDTH):
             classes[label].left[lane] = 0
     for i in range(count):
-        count_entry(labellings + <Py_ssize_t>entry.label * WIDTH, classes, two, n_classes)
+        count_entry(labellings + <Py_ssize_t>entry.label * WIDTH, classes, n_classes, two)
         entry += step
         if entry.value == (entry - step).value:
             continue
-        n_left = i + 1
-        spread = <float>size / (n_left * (size - n_left))
+        per_left, per_right = <float>1 / (i + 1), <float>1 / (size - i - 1)
+        at = Place(i + 1, per_left + per_right, -per_left * per_left, per_right * per_right)
         for lane in range(WIDTH):
-            chi[lane] = 0
-        for label in range(two, n_classes):
+            bound[lane] = twice_bound(
+                classes, lane, at.n_left - classes[1].left[lane] if two else classes.left[lane], at
+            )
+        for label in range(1, n_classes):
             for lane in range(WIDTH):
-                excess = classes[label].left[lane] - n_left * classes[label].share[lane]
-                chi[lane] += excess * excess * classes[label].weight[lane]
+                bound[lane] += twice_bound(classes + label, lane, classes[label].left[lane], at)
         for lane in range(WIDTH):
-            largest[lane] = max(chi[lane] * spread, largest[lane])
+            largest[lane] = max(bound[lane], largest[lane])
 
 
 @cython.final
@@ -126,7 +146,7 @@ cdef class Sweeper:
         for i in range(gene.length):
             labels = labellings + <Py_ssize_t>gene.entries[i].label * WIDTH
             if self.n_classes <= MOST_SCREENED_CLASSES:
-                count_entry(labels, classes, 0, self.n_classes)
+                count_entry(labels, classes, self.n_classes, False)
             else:
                 for lane in range(WIDTH):
                     classes[labels[lane]].left[lane] += 1
@@ -135,9 +155,6 @@ cdef class Sweeper:
                 total = classes[label].total[lane] = classes[label].left[lane]
                 classes[label].share[lane] = total / size
                 classes[label].weight[lane] = size / max(total, 1)
-        if self.n_classes == 2:  # the two classes' excesses are opposite, so one stands for both
-            for lane in range(WIDTH):
-                classes[1].weight[lane] += classes[0].weight[lane]
 
     cdef void sweep(self, Gene gene, const uint16_t* labellings, int64_t* maxima) noexcept nogil:
         """The longest run of equal values, often the zeros, is approached from both ends."""
@@ -151,7 +168,7 @@ cdef class Sweeper:
         cdef float largest[WIDTH]
         cdef int lane, side
         for lane in range(WIDTH):
-            largest[lane] = 0 if self.n_classes <= MOST_SCREENED_CLASSES else size
+            largest[lane] = 0 if self.n_classes <= MOST_SCREENED_CLASSES else 2 * size
         cdef const Entry* end
         for side in range(2):
             end, run = gene.entries + side * (size - 1), size - stop if side else first
@@ -165,7 +182,7 @@ cdef class Sweeper:
         # The margins cover float32 rounding, which grows with the counts.
         cdef double nats = M_LN2 / (self.xlogx[2] / 2.0)
         for lane in range(WIDTH):
-            if largest[lane] * 1.05 + size * 1e-5 >= maxima[lane] * nats:
+            if largest[lane] * 0.51 + size * 1e-5 >= maxima[lane] * nats:
                 maxima[lane] = max(maxima[lane], self.gain(gene, first, stop, labellings, lane))
 
     cdef int64_t gain(

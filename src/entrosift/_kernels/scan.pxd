@@ -37,7 +37,7 @@ cdef inline int64_t count_classes(Gene gene, int64_t* totals, Py_ssize_t n_class
     if n_classes == 2:  # counts in registers are several times faster than those in memory
         for i in range(gene.length):
             size += gene.entries[i].weight
-            ones += gene.entries[i].weight * gene.entries[i].label
+            ones += gene.entries[i].weight & -gene.entries[i].label
         totals[0], totals[1] = size - ones, ones
         return size
     for i in range(n_classes):

@@ -6,6 +6,7 @@ def scatter_rows(
     values: Codes,
     columns: Indices,
     start: Int64s,
+    reached: Int64s,
     first_row: int,
     stop_row: int,
     in_order: bool,

@@ -7,6 +7,9 @@ from entrosift._kernels.common cimport Entry
 
 import numpy as np
 
+cdef extern from "inline.h" nogil:
+    void prefetch(const void* address)
+
 ctypedef fused index:
     int32_t
     int64_t
@@ -78,6 +81,7 @@ def scatter_rows(
     const stored[::1] values,
     const index[::1] columns,
     const int64_t[::1] start,
+    int64_t[::1] reached,
     Py_ssize_t first_row,
     Py_ssize_t stop_row,
     bint in_order,
@@ -86,17 +90,21 @@ def scatter_rows(
     stored[::1] out_values,
     int32_t[::1] out_rows,
 ):
-    """Append the rows' values in genes first_gene.. to their columns, each at its cursor."""
+    """Append the rows' values in genes first_gene.. to their columns, each at its cursor.
+
+    Each row is read from `reached` on. If the rows are in order, that moves past these genes.
+    """
     cdef Py_ssize_t row
-    cdef int64_t i, stop, size, place
+    cdef int64_t i, stop, place
     cdef uint64_t gene, n_genes = cursors.shape[0]
+    if columns.shape[0] == 0:
+        return
     with nogil:
         for row in range(first_row, stop_row):
-            i, stop = start[row], start[row + 1]
-            size = stop - i
-            while in_order and size > 1:
-                i += size // 2 if columns[i + size // 2] < first_gene else 0
-                size -= size // 2
+            i, stop = reached[row], start[row + 1]
+            for place in range(0, 64, 16):
+                prefetch(&columns[0] + reached[min(row + 2, stop_row - 1)] + place)
+                prefetch(&values[0] + reached[min(row + 2, stop_row - 1)] + place)
             while i < stop:
                 gene = columns[i] - first_gene
                 if gene < n_genes:
@@ -104,9 +112,14 @@ def scatter_rows(
                     cursors[gene] = place + 1
                     out_values[place] = values[i]
                     out_rows[place] = row
-                elif in_order and columns[i] >= first_gene:
+                    # There are far more columns being written than the processor can follow.
+                    prefetch(&out_values[place] + 16)
+                    prefetch(&out_rows[place] + 16)
+                elif in_order:
                     break
                 i += 1
+            if in_order:
+                reached[row] = i
 
 
 def collect_entries(

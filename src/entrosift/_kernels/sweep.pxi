@@ -25,7 +25,7 @@ cdef struct Tile:
 
 
 cdef struct Best:
-    vec gain, runner_up, row
+    vec gain, runner_up, row, n_cuts
 
 
 cdef inline word no_cut() noexcept nogil:
@@ -92,11 +92,14 @@ cdef inline Best sweep(const Tile* tile, vec observed, bint complete) noexcept n
     cdef Py_ssize_t stride = tile.source.stride
     cdef Py_ssize_t n = tile.n_samples, i
     cdef vec none = splat(no_cut()), gain = splat(0), row = splat(0), candidate
-    cdef Best best = Best(none, none, row)
+    cdef Best best = Best(none, none, row, row)
+    cdef mask is_cut
     for i in range(n - 1):
         prefetch(upcoming + i * stride)
         gain = add(gain, subtract(split_change(rises, observed, n, i, complete), payloads[i]))
-        candidate = choose(key_less(keys[i], keys[i + 1]), gain, none)
+        is_cut = key_less(keys[i], keys[i + 1])
+        candidate = choose(is_cut, gain, none)
+        best.n_cuts = tally(best.n_cuts, is_cut)
         if not complete:
             candidate = choose(less(splat(i + 1), observed), candidate, none)
         if sizeof(word) < sizeof(int64_t):
@@ -180,7 +183,9 @@ cdef Py_ssize_t settle_rivals(const Tile* tile, int lane, Py_ssize_t n_rivals) n
     return winner
 
 
-cdef void score_tile(const Tile* tile, int64_t* gains, real* lower, real* upper) noexcept nogil:
+cdef void score_tile(
+    const Tile* tile, int64_t* gains, real* lower, real* upper, word* n_cuts
+) noexcept nogil:
     """Fill LANES results."""
     cdef vec observed = splat(0)
     cdef Best best
@@ -191,8 +196,10 @@ cdef void score_tile(const Tile* tile, int64_t* gains, real* lower, real* upper)
         observed = add(observed, tile.observed[label])
     if any_lane(less(observed, splat(tile.n_samples))):
         best = sweep(tile, observed, False)
+        best.n_cuts = choose(less(observed, splat(tile.n_samples)), splat(-1), best.n_cuts)
     else:
         best = sweep(tile, observed, True)
+    memcpy(n_cuts, &best.n_cuts, sizeof(vec))
     for lane in range(LANES):
         lower[lane] = key_at(tile, word_at(&best.row, lane), lane)
         upper[lane] = key_at(tile, word_at(&best.row, lane) + 1, lane)
@@ -225,7 +232,8 @@ def best_cuts(
     const int64_t[::1] class_start,
     const int64_t[::1] xlogx,
 ):
-    """Per gene: the best cut's fixed-point gain, and the values just below and above it."""
+    """Per gene: the best cut's fixed-point gain, the values just below and above it, and the
+    number of cuts to choose from, or -1 if a value is missing."""
     cdef Tiles matrix = Tiles(values)
     cdef Py_ssize_t n = matrix.n_samples, n_genes = matrix.n_genes, gene, k
     cdef Py_ssize_t n_classes = class_start.shape[0] - 1, room = padded(n)
@@ -240,7 +248,9 @@ def best_cuts(
     )
     gain_array = np.empty(n_genes + LANES, dtype=np.int64)
     bound_array = np.empty((2, n_genes + LANES), dtype=REAL)
+    count_array = np.empty(n_genes + LANES, dtype=f"i{sizeof(word)}")
     cdef int64_t[::1] gains = gain_array
+    cdef word[::1] n_cuts = count_array
     cdef real[:, ::1] bounds = bound_array
     cdef int dropped = 0
     with nogil:
@@ -252,6 +262,6 @@ def best_cuts(
         gene = 0
         while gene < n_genes:
             tile.source = matrix.rows(gene)
-            score_tile(&tile, &gains[gene], &bounds[0, gene], &bounds[1, gene])
+            score_tile(&tile, &gains[gene], &bounds[0, gene], &bounds[1, gene], &n_cuts[gene])
             gene += LANES
-    return gain_array[:n_genes], bound_array[0, :n_genes], bound_array[1, :n_genes]
+    return gain_array[:n_genes], *bound_array[:, :n_genes], count_array[:n_genes]

@@ -1,4 +1,4 @@
-"""Grows extremely randomised trees, and sends samples down them."""
+"""Grows extremely randomised trees, and sends samples down them. Built per instruction set."""
 
 cimport cython
 from libc.math cimport INFINITY, NAN
@@ -7,11 +7,9 @@ from libc.string cimport memcpy, memset
 
 from entrosift._kernels.columns cimport Column, Columns, stored_value, value_of
 from entrosift._kernels.common cimport split_bits
+from entrosift._kernels.lanes cimport LANES, choose, key_less, key_min, load, prefetch, vec
 
 import numpy as np
-
-cdef extern from "inline.h" nogil:
-    void prefetch(const void* address)
 
 
 cdef struct Node:
@@ -58,6 +56,34 @@ cdef inline uint64_t next_random(uint64_t* state) noexcept nogil:
 
 cdef inline double uniform(uint64_t bits) noexcept nogil:
     return <int64_t>(bits >> 11) * (1.0 / 9007199254740992.0)
+
+
+cdef inline void find_range(
+    const double* values, Py_ssize_t size, double* least, double* greatest
+) noexcept nogil:
+    """Skips NaN."""
+    cdef double lows[8]
+    cdef double highs[8]
+    cdef double low = INFINITY, high = -INFINITY
+    cdef const double* rest_low = values
+    cdef const double* rest_high = values
+    cdef vec row, lowest, highest
+    cdef Py_ssize_t i
+    if size > 2 * LANES:
+        for i in range(LANES):
+            lows[i], highs[i] = low, high
+        lowest, highest = load(lows), load(highs)
+        for i in range((size + LANES - 1) // LANES):
+            row = load(values + min(i * LANES, size - LANES))
+            lowest = key_min(row, lowest)
+            highest = choose(key_less(highest, row), row, highest)
+        memcpy(lows, &lowest, sizeof(vec))
+        memcpy(highs, &highest, sizeof(vec))
+        rest_low, rest_high, size = lows, highs, LANES
+    for i in range(size):
+        low = rest_low[i] if rest_low[i] < low else low
+        high = rest_high[i] if rest_high[i] > high else high
+    least[0], greatest[0] = low, high
 
 
 @cython.final
@@ -168,14 +194,19 @@ cdef class Grower:
         cdef int32_t* genes = &self.genes[0]
         cdef Py_ssize_t undrawn = self.genes.shape[0], wanted = self.n_candidates, count, i, stop
         cdef Split best = Split(-1, NAN, -1, False), split
+        cdef Py_ssize_t ahead = 2 + 48 // size
         while wanted and undrawn > task.n_constant:
             count = min(wanted, undrawn - task.n_constant)
             self.draw(task.n_constant, undrawn, count)
             stop, undrawn = undrawn, undrawn - count
             self.work += count * (size + 16)
             for i in range(undrawn, stop):
-                if i + 2 < stop:
-                    self.fetch_ahead(genes[i + 2], task.start, size)
+                prefetch(self.columns.genes + genes[i])
+            for i in range(undrawn, min(undrawn + ahead, stop)):
+                self.fetch_ahead(genes[i], task.start, size)
+            for i in range(undrawn, stop):
+                if i + ahead < stop:
+                    self.fetch_ahead(genes[i + ahead], task.start, size)
                 split = self.try_gene(genes[i], task.start, size, classes, n_classes)
                 if split.gain < 0:
                     genes[i] = genes[undrawn]
@@ -207,7 +238,15 @@ cdef class Grower:
         cdef const int32_t* samples = &self.samples[start]
         cdef double* values = &self.values[0]
         cdef Py_ssize_t i, place
-        if gene.rows == NULL or 8 * size < gene.n_stored:
+        if gene.rows == NULL:  # and so contiguous
+            if gene.wide:
+                for i in range(size):
+                    values[i] = (<const double*>gene.values)[samples[i]]
+            else:
+                for i in range(size):
+                    values[i] = (<const float*>gene.values)[samples[i]]
+            return
+        if 8 * size < gene.n_stored:
             for i in range(size):
                 values[i] = value_of(&gene, samples[i])
             return
@@ -224,12 +263,10 @@ cdef class Grower:
         """A random cut of one gene, with gain -1 if the gene is constant here."""
         cdef const double* values = &self.values[0]
         cdef const int64_t* xlogx = &self.xlogx[0]
-        cdef double least = INFINITY, greatest = -INFINITY
+        cdef double least, greatest
         cdef Py_ssize_t i, label
         self.fetch(gene, start, size)
-        for i in range(size):
-            least = values[i] if values[i] < least else least
-            greatest = values[i] if values[i] > greatest else greatest
+        find_range(values, size, &least, &greatest)
         if not least < greatest:
             return Split(-1, NAN, gene, False)
         cdef uint64_t bits = next_random(&self.state)

@@ -13,12 +13,13 @@ from entrosift._threads import Progress
 
 
 class Offer(NamedTuple):
-    """A criterion's view of all genes at one step."""
+    """A criterion's view of the genes at one step."""
 
     score: NDArray[Any]
     terms: dict[str, Any]  # what the score is made of: per gene, or one value for all
     tie_break: NDArray[Any] | None = None  # lower wins, before the lower column does
     rounding: float = 0.0  # scores this close are mathematically equal
+    among: NDArray[np.intp] | None = None  # the genes that `score` is for, if not all
 
 
 class Step(NamedTuple):
@@ -59,16 +60,17 @@ def reached(k: int) -> str:
 
 
 def _best(offer: Offer, taken: NDArray[np.float64]) -> Step:
-    score = offer.score + taken
-    gene = int(score.argmax())
+    score = offer.score + (taken if offer.among is None else taken[offer.among])
+    best = score.argmax()
     if offer.tie_break is not None:
-        tied = np.flatnonzero(score >= score[gene] - offer.rounding)
-        gene = int(tied[offer.tie_break[tied].argmin()])
+        tied = np.flatnonzero(score >= score[best] - offer.rounding)
+        best = tied[offer.tie_break[tied].argmin()]
+    gene = int(best if offer.among is None else offer.among[best])
     terms = {
         name: term[gene] if isinstance(term, np.ndarray) else term
         for name, term in offer.terms.items()
     }
-    return Step(gene, float(score[gene]), terms)
+    return Step(gene, float(score[best]), terms)
 
 
 class Problem:

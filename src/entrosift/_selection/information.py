@@ -1,6 +1,6 @@
 """Criteria made of mutual information: mRMR, JMI and CMIM."""
 
-from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -64,40 +64,50 @@ def jmi(problem: Problem) -> Criterion:
         score = problem.bits(joint.add(np.maximum(problem.labels.entropy - left, 0)))
 
 
-@dataclass
 class _Pool:
     """Genes of similar relevance, whose scores count only the first `n_seen` picks."""
 
-    genes: NDArray[np.intp]
-    table: Table | None = None
-    n_seen: int = 0
+    def __init__(self, problem: Problem, genes: NDArray[np.intp], relevance: Any) -> None:
+        self._problem = problem
+        self._table: Table | None = None
+        self.genes = np.sort(genes)
+        self.n_seen = 0
+        self._keep(relevance[self.genes])
+
+    def _keep(self, least: NDArray[np.int64]) -> None:
+        self._least = least
+        self.scores = self._problem.bits(least)
+        best = self.scores.argmax()
+        self.lead = (self.scores[best], -self.genes[best])
+
+    def see(self, picked: Mixed) -> None:
+        problem = self._problem
+        if 2 * len(self.genes) > problem.table.n_genes:  # too many to be worth copying out
+            left = problem.count(picked)[0][self.genes]
+        else:
+            self._table = self._table or problem.table.take(self.genes)
+            left = self._table.count(picked, problem.labels.fixed.xlogx)[0]
+        self._keep(np.minimum(self._least, picked.entropy - left))
+        self.n_seen += 1
 
 
 def cmim(problem: Problem) -> Criterion:
     """Scores only fall, so a pool of genes is brought up to date only while it holds the lead."""
-    least = _relevance(problem)
-    relevance = problem.bits(least)
+    fixed = _relevance(problem)
+    relevance = problem.bits(fixed)
     ranked, size = np.argsort(-relevance), _FIRST_POOL
     pools: list[_Pool] = []
-    pool_of = np.empty(len(least), dtype=np.intp)
     while len(ranked):
-        pools.append(_Pool(ranked[:size]))
-        pool_of[ranked[:size]] = len(pools) - 1
+        pools.append(_Pool(problem, ranked[:size], fixed))
         ranked = ranked[size:]
         size = min(4 * size, max(_FIRST_POOL, _POOL_VALUES // problem.n_samples))
 
     picked: list[Mixed] = []
-    score = relevance.copy()
     # A picked gene's own score falls to 0, since it adds nothing to itself.
-    while least[leader := score.argmax()] > 0:
-        pool = pools[pool_of[leader]]
-        if pool.n_seen == len(picked):
-            picked.append(problem.given((yield Offer(score, {"relevance": relevance}))))
-            continue
-        pool.table = pool.table or problem.table.take(pool.genes)
-        mixed = picked[pool.n_seen]
-        added = mixed.entropy - pool.table.count(mixed, problem.labels.fixed.xlogx)[0]
-        least[pool.genes] = lowered = np.minimum(least[pool.genes], added)
-        score[pool.genes] = problem.bits(lowered)
-        pool.n_seen += 1
+    while (pool := max(pools, key=attrgetter("lead"))).lead[0] > 0:
+        if pool.n_seen < len(picked):
+            pool.see(picked[pool.n_seen])
+        else:
+            gene = yield Offer(pool.scores, {"relevance": relevance}, among=pool.genes)
+            picked.append(problem.given(gene))
     return "no remaining gene adds information to each of those picked"

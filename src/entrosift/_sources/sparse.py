@@ -1,7 +1,6 @@
 """SciPy sparse matrices and arrays."""
 
 from collections.abc import Iterator
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -35,8 +34,7 @@ class SparseSource(Source):
         else:
             budget = max(PANEL_BYTES, self.n_bytes // _PANELS) // (values.itemsize + 4)
             rows = SparseRows(values, indices, matrix.indptr, self.shape[1], n_threads)
-            for first, stop in pairwise(panel_edges(rows.per_gene, budget)):
-                yield rows.columns(first, stop)
+            yield from map(rows.columns_up_to, panel_edges(rows.per_gene, budget)[1:])
 
 
 def check_pointers(indptr: NDArray[Any], n_lines: int, n_stored: int) -> None:
@@ -53,7 +51,7 @@ def panel_edges(per_gene: NDArray[np.int64], budget: int) -> list[int]:
 
 
 class SparseRows:
-    """A matrix in compressed rows, which gives any range of its genes as columns."""
+    """A matrix in compressed rows, which gives its genes as columns, one range after another."""
 
     def __init__(
         self,
@@ -66,6 +64,8 @@ class SparseRows:
         self._values = values if values.itemsize <= 8 else values.astype(np.float64)
         self._columns = columns
         self._start = indptr.astype(np.int64)
+        self._reached = self._start[:-1].copy()
+        self._next_gene = 0
         self._n_threads = n_threads
         # Each task owns a range of rows, and so its own stretch of every column.
         n_tasks = int(min(self._start[-1] // max(_STORED_PER_TASK, 64 * n_genes) + 1, 64))
@@ -79,7 +79,8 @@ class SparseRows:
         self._sorted = all(run_tasks(count, n_tasks, n_threads))
         self.per_gene: NDArray[np.int64] = self._counts.sum(axis=0)
 
-    def columns(self, first: int, stop: int) -> SparseBlock:
+    def columns_up_to(self, stop: int) -> SparseBlock:
+        first, self._next_gene = self._next_gene, stop
         start = np.concatenate([[0], np.cumsum(self.per_gene[first:stop])])
         counts = self._counts[:, first:stop]
         cursors = np.ascontiguousarray(start[:-1] + np.cumsum(counts, axis=0) - counts)
@@ -92,6 +93,7 @@ class SparseRows:
                 self._values.view(bits),
                 self._columns,
                 self._start,
+                self._reached,
                 self._edges[task],
                 self._edges[task + 1],
                 self._sorted,

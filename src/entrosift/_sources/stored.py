@@ -128,7 +128,7 @@ class StoredSparse(Source):
         spill, bands, per_gene = Spill(), [], np.zeros(n_genes, dtype=np.int64)
         with Progress(n_samples, "samples", phase=True) as progress:
             for piece in self._pieces():
-                block = SparseRows(*piece, n_genes, n_threads).columns(0, n_genes)
+                block = SparseRows(*piece, n_genes, n_threads).columns_up_to(n_genes)
                 offsets = map(spill.append, (block.values, block.rows, block.start))
                 bands.append(_Band._make([*offsets, block.shape[0]]))
                 per_gene += np.diff(block.start)

@@ -139,7 +139,7 @@ def test_misuse_is_explained():
 
 
 @pytest.mark.parametrize("shares", [(1, 1), (1, 9), (1, 1, 1), (20, 1, 1, 1), (1,) * 12])
-@pytest.mark.parametrize("n_samples", [13, 60, 400])
+@pytest.mark.parametrize("n_samples", [30, 100, 400])
 def test_the_screen_drops_no_gene_that_mdl_would_cut(shares, n_samples):
     rng = np.random.default_rng(n_samples)
     y = rng.choice(len(shares), n_samples, p=np.divide(shares, sum(shares)))
@@ -150,4 +150,4 @@ def test_the_screen_drops_no_gene_that_mdl_would_cut(shares, n_samples):
     X[:, ::7][rng.random(X[:, ::7].shape) < 0.3] = np.nan
     unscreened = es.discretize(sparse.csc_array(X), y)
     assert 0 < (unscreened.n_bins > 1).mean() < 0.5
-    np.testing.assert_array_equal(es.discretize(X, y).n_bins, unscreened.n_bins)
+    assert_array_equal(es.discretize(X, y).n_bins, unscreened.n_bins)

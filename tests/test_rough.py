@@ -89,5 +89,5 @@ def test_integer_categories_equal_their_float_copies(dtype, step):
     codes, y = rng.integers(3, size=(40, 5)) * step, rng.integers(2, size=40)
     for offset in np.iinfo(dtype).min, np.iinfo(dtype).max - 2 * step:
         X = (codes.astype(object) + (offset if step == 1 or dtype[1] != "8" else 0)).astype(dtype)
-        expected = es.rough.significance(codes.astype(float), y)
-        np.testing.assert_array_equal(es.rough.significance(X, y), expected)
+        expected = rough.significance(codes.astype(float), y)
+        assert_array_equal(rough.significance(X, y), expected)

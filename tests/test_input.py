@@ -146,3 +146,10 @@ def test_mixed_frames_lose_no_precision(make):
     assert (narrow <= np.float32(ranking.threshold[0])).tolist() == [True, False]
     with pytest.raises(ValueError, match=r"'huge'.* too close"):
         es.rank(make({"wide": [0.0, 1.0], "huge": [2**60, 2**60 + 1]}), [0, 1])
+
+
+def test_polars_names_are_not_patterns(rng):
+    polars = pytest.importorskip("polars")
+    X, y = rng.random((12, 3)), np.arange(12) % 2
+    frame = polars.DataFrame(X, schema=["^.*$", "*", "a"])
+    assert es.rank(frame, y).score.tolist() == es.rank(X, y).score.tolist()

@@ -118,9 +118,10 @@ def test_narrow_and_wide_lanes_agree_where_cuts_tie(rng, n_samples):
     assert narrow.threshold[:2].tolist() == [0.5, 0.5]
 
 
-def test_genes_too_long_for_a_tile_score_the_same(rng, monkeypatch):
+def test_genes_too_long_for_a_tile_score_the_same(rng, monkeypatch, block_width):
     X, y = awkward_matrix(rng, 60, 50), labels(rng, 60, 3)
     expected = es.rank(X, y)
+    block_width(7)
     monkeypatch.setattr(_sorting, "_SHORT_GENE", 5)
     monkeypatch.setattr(_sorting, "LONGEST_TILE", 20)
     assert_same_ranking(es.rank(X, y), expected)
@@ -174,3 +175,14 @@ def test_published_rule_needs_two_classes():
         es.rank(column(1, 2, 3), [0, 1, 2], ties="published")
     with pytest.raises(ValueError, match="ties must be one of 'distinct', 'published'"):
         es.rank(column(1, 2, 3), [0, 1, 1], ties="first")
+
+
+def test_a_tile_of_very_long_genes_scores_as_they_do_alone(rng, block_width):
+    y = rng.integers(3, size=_sorting.LONGEST_TILE + 5)
+    X = rng.standard_normal((len(y), 16), np.float32)
+    X += np.outer(y, np.arange(16) / 500)
+    X[:, 0], X[::9, 1] = X[:, 0].round(), np.nan
+    block_width(1)
+    alone = es.rank(X, y)
+    block_width(16)
+    assert_same_ranking(es.rank(X, y), alone)

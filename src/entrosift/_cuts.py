@@ -116,6 +116,13 @@ def code_dtype(most_cuts: int) -> np.dtype[Any]:
     return np.min_scalar_type(most_cuts + 1)
 
 
+def rounded_down(cuts: NDArray[np.float64], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """Cuts of `dtype` that separate its values just as these do, and compare much faster."""
+    with np.errstate(over="ignore", under="ignore"):
+        rounded = cuts.astype(dtype)
+        return np.nextafter(rounded, -np.inf, out=rounded, where=rounded > cuts)
+
+
 def bins_of_dense(block: NDArray[Any], cuts: Cuts) -> NDArray[Any]:
     n_samples, n_genes = block.shape
     most = int(cuts.counts.max())
@@ -124,12 +131,8 @@ def bins_of_dense(block: NDArray[Any], cuts: Cuts) -> NDArray[Any]:
         return _search(block.ravel("F"), start, cuts).reshape(n_genes, n_samples).T
     table = np.full((n_genes, most), np.inf)
     table[np.arange(most) < cuts.counts[:, None]] = cuts.values
-    # Rounded down, a cut separates float32 values just as it did, and compares much faster.
-    with np.errstate(over="ignore", under="ignore"):
-        rounded = table.astype(block.dtype)
-        np.nextafter(rounded, -np.inf, out=rounded, where=rounded > table)
     bins = np.zeros_like(block, dtype=np.uint8)
-    for row in np.ascontiguousarray(rounded.T):
+    for row in np.ascontiguousarray(rounded_down(table, block.dtype).T):
         bins += (block > row).view(np.uint8)
     if np.isnan(block.min()):
         bins += np.isnan(block) * (cuts.counts + 1).astype(np.uint8)

@@ -12,7 +12,7 @@ from entrosift._labels import Labels
 from entrosift._sorting import SortedGenes, sort_genes
 from entrosift.ranking import lane_sweep
 
-_ROUNDING_BITS = 1e-6
+_ROUNDING = 1e-6
 
 
 class Splits(NamedTuple):
@@ -57,8 +57,9 @@ def _might_be_cut(block: Block, labels: Labels) -> NDArray[np.bool_]:
     gain, _, _, n_cuts = swept
     k, bits = len(labels.classes), labels.fixed.bits
     info = bits(labels.entropy - gain)
-    cost = np.log2(np.maximum(n_cuts, 1)) + (math.log2(3**k - 2) - k * bits(labels.entropy))
-    cost += info * np.ceil(np.exp2(info) - _ROUNDING_BITS)
-    tried = (gain > 0) & ((gain / labels.fixed.one_bit > cost - _ROUNDING_BITS) | (n_cuts < 0))
+    entropies = info * np.ceil(np.exp2(info) - _ROUNDING) - k * bits(labels.entropy)
+    entropies[n_cuts < 0] = -k * math.log2(k)  # the observed samples' entropy is not known
+    cost = np.log2(np.maximum(abs(n_cuts) - (n_cuts < 0), 1)) + math.log2(3**k - 2) + entropies
+    tried = gain / labels.fixed.one_bit > np.maximum(cost - _ROUNDING, 0)
     tried[0] = True  # kernels take no empty block
     return tried if tried.mean() < 0.8 else np.ones_like(tried)

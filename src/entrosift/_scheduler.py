@@ -21,7 +21,7 @@ _WORKING_BYTES = 56 << 20
 # A converted block should still be in the processor's cache when the kernel reads it.
 _CONVERTED_VALUES = 1 << 18
 # One vector of float32 genes on the widest instruction set.
-_TILE_GENES = 16
+TILE_GENES = 16
 
 
 @dataclass(frozen=True)
@@ -54,10 +54,13 @@ class Job(Generic[Result]):
         if isinstance(panel, SparseBlock) or not is_real(panel):
             values = min(values, _CONVERTED_VALUES)
         width = values // (n_samples + self.values_per_gene)
-        whole_tiles = width - width % _TILE_GENES
+        whole_tiles = width - width % TILE_GENES
         # A whole tile costs no more than one gene of it, until it outgrows the working memory.
-        fits = _WORKING_BYTES // 2 // (n_samples * max(self.bytes_per_value, 8))
-        width = whole_tiles or max(1, min(_TILE_GENES, fits))
+        tile_bytes = n_samples * (self.bytes_per_sample + TILE_GENES * max(self.bytes_per_value, 1))
+        fits = _WORKING_BYTES // 2 // (n_samples * max(self.bytes_per_value, 16))
+        if isinstance(panel, np.ndarray) and tile_bytes <= _budget(panel.nbytes):
+            fits = TILE_GENES
+        width = whole_tiles or max(1, min(TILE_GENES, fits))
         return [*range(0, n_genes, width), n_genes]
 
     def cut(self, panel: Panel, first: int, stop: int) -> Any:
@@ -84,11 +87,15 @@ class Job(Generic[Result]):
         )
 
 
+def _budget(matrix_bytes: int) -> int:
+    return max(_WORKING_BYTES, matrix_bytes // 8)
+
+
 def map_blocks(source: Source, job: Job[Result], n_jobs: int | None) -> list[Result]:
     """The job's result for each block of the source, in column order."""
     n_samples, n_genes = source.shape
     per_thread = job.block_values * job.bytes_per_value + n_samples * job.bytes_per_sample
-    affordable = max(_WORKING_BYTES, source.n_bytes // 8) // max(per_thread, 1)
+    affordable = _budget(source.n_bytes) // max(per_thread, 1)
     n_threads = max(1, min(thread_count(n_jobs), affordable))
     try:
         with Progress(n_genes, "genes") as progress:

@@ -8,12 +8,13 @@ from numpy.typing import NDArray
 
 from entrosift._blocks import Block, SparseBlock
 from entrosift._kernels import sparse, tiles_for
-from entrosift._scheduler import Job
+from entrosift._scheduler import TILE_GENES, Job
 from entrosift._sources import Source
 
 Result = TypeVar("Result")
 
-# A tile takes 192 bytes a sample. Longer genes are sorted one at a time.
+# A tile takes 192 bytes a sample. Longer genes are sorted one at a time, unless the scheduler
+# could afford a block of a whole tile.
 LONGEST_TILE = 1 << 18
 TILE_BYTES_PER_SAMPLE = 192
 # A long gene joins a tile only if the tile would be full enough to beat sorting it alone.
@@ -31,7 +32,8 @@ class SortedGenes(NamedTuple):
 
 
 def suits_tiles(n_samples: int, n_genes: int) -> bool:
-    return n_samples <= _SHORT_GENE or (n_samples <= LONGEST_TILE and n_genes >= _LEAST_FULL_LANES)
+    fewest = _LEAST_FULL_LANES if n_samples <= LONGEST_TILE else TILE_GENES
+    return n_samples <= _SHORT_GENE or n_genes >= fewest
 
 
 def sort_genes(block: Block, codes: NDArray[np.int32], counts: NDArray[np.int64]) -> SortedGenes:
@@ -65,10 +67,11 @@ def sort_genes(block: Block, codes: NDArray[np.int32], counts: NDArray[np.int64]
 
 def sorting_job(function: Callable[..., Result], source: Source, per_gene: int) -> Job[Result]:
     """The job of a function that sorts its blocks, with `per_gene` classes or bins to keep."""
+    in_tiles = source.shape[0] <= LONGEST_TILE or not source.is_sparse
     return Job(
         function,
         1 << 18,
         bytes_per_value=ENTRY.itemsize,
-        bytes_per_sample=TILE_BYTES_PER_SAMPLE * (source.shape[0] <= LONGEST_TILE),
+        bytes_per_sample=TILE_BYTES_PER_SAMPLE * in_tiles,
         values_per_gene=per_gene,
     )

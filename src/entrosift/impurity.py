@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from entrosift._blocks import DenseBlock
+from entrosift._cuts import rounded_down
 from entrosift._fixed_point import FixedPoint
 from entrosift._input import prepare
-from entrosift._kernels import cuts
+from entrosift._kernels import tiles_for
 from entrosift._labels import Labels
 from entrosift._scheduler import Job, map_genes
 
@@ -82,10 +83,11 @@ def split_gain(
     if hasattr(thresholds, "iloc"):
         source.check_genes(source.shape[1], thresholds.index, "thresholds has")  # type: ignore[union-attr]
     function = partial(_gains, limits=np.broadcast_to(limits, source.shape[1]), labels=labels)
-    (gain,) = map_genes(source, Job(function, 1 << 18, dense=True, positioned=True), n_jobs)
+    (gain,) = map_genes(source, Job(function, 1 << 20, dense=True, positioned=True), n_jobs)
     return labels.bits(gain)
 
 
 def _gains(block: DenseBlock, first: int, limits: NDArray[Any], labels: Labels) -> tuple[Any]:
     classes = (labels.by_class, labels.class_start, labels.fixed.xlogx)
-    return (cuts.gains_at(block, limits[first:], *classes),)
+    limits = rounded_down(limits[first : first + block.shape[1]], block.dtype)
+    return (tiles_for(block).gains_at(block, limits, *classes),)

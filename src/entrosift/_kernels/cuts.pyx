@@ -1,8 +1,7 @@
-"""Single cuts, one gene at a time: the best of a sorted gene, or the gain of a given one."""
+"""The best cut of sorted genes, one at a time."""
 
-from cython cimport floating
 from libc.math cimport NAN
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int64_t
 
 from entrosift._kernels.common cimport Entry, split_bits
 from entrosift._kernels.scan cimport Cut, Gene, best_cut, count_classes, cuts_after, gene_at
@@ -79,32 +78,3 @@ cdef Cut published_cut(Gene gene, const int64_t* totals, const int64_t* xlogx) n
             best = Cut(gain, i + 1, 0)
     best.gain = max(best.gain, 0)
     return best
-
-
-def gains_at(
-    const floating[:, :] values,
-    const double[:] thresholds,
-    const int32_t[::1] by_class,
-    const int64_t[::1] class_start,
-    const int64_t[::1] xlogx,
-):
-    """The fixed-point gain of each unsorted gene at its own threshold."""
-    cdef Py_ssize_t n_genes = values.shape[1], column, label, i
-    result = np.empty(n_genes, dtype=np.int64)
-    cdef int64_t[::1] gains = result
-    cdef int64_t size, n_left, observed, left, within
-    cdef double value
-    with nogil:
-        for column in range(n_genes):
-            size = n_left = within = 0
-            for label in range(class_start.shape[0] - 1):
-                observed = left = 0
-                for i in range(class_start[label], class_start[label + 1]):
-                    value = values[by_class[i], column]
-                    observed += value == value
-                    left += value <= thresholds[column]
-                within += split_bits(&xlogx[0], observed, left)
-                size += observed
-                n_left += left
-            gains[column] = max(split_bits(&xlogx[0], size, n_left) - within, 0)
-    return result

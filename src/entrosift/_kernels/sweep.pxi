@@ -196,7 +196,9 @@ cdef void score_tile(
         observed = add(observed, tile.observed[label])
     if any_lane(less(observed, splat(tile.n_samples))):
         best = sweep(tile, observed, False)
-        best.n_cuts = choose(less(observed, splat(tile.n_samples)), splat(-1), best.n_cuts)
+        best.n_cuts = choose(
+            less(observed, splat(tile.n_samples)), subtract(splat(0), best.n_cuts), best.n_cuts
+        )
     else:
         best = sweep(tile, observed, True)
     memcpy(n_cuts, &best.n_cuts, sizeof(vec))
@@ -233,7 +235,8 @@ def best_cuts(
     const int64_t[::1] xlogx,
 ):
     """Per gene: the best cut's fixed-point gain, the values just below and above it, and the
-    number of cuts to choose from, or -1 if a value is missing."""
+    number of cuts to choose from. With missing values that is negated, and may be one too many.
+    """
     cdef Tiles matrix = Tiles(values)
     cdef Py_ssize_t n = matrix.n_samples, n_genes = matrix.n_genes, gene, k
     cdef Py_ssize_t n_classes = class_start.shape[0] - 1, room = padded(n)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from entrosift._blocks import BadGene, Panel, as_real
-from entrosift._sources.base import Source
+from entrosift._sources.base import PANEL_BYTES, Source
 
 
 class ArraySource(Source):
@@ -36,7 +36,8 @@ class ColumnSource(Source):
 
     def panels(self, n_threads: int) -> Iterator[Panel]:
         n_samples, n_genes = self.shape
-        width = self.panel_width(8)
+        # Slicing a frame can cost more than the work on it, so one of middling size stays whole.
+        width = n_genes if 8 * n_samples * n_genes <= 3 * PANEL_BYTES else self.panel_width(8)
         for first in range(0, n_genes, width):
             stop = min(first + width, n_genes)
             panel = self.read_numbers(first, stop)

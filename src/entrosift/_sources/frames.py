@@ -20,8 +20,10 @@ class _FrameSource(ColumnSource):
         if not self._numeric:
             return None
         panel = self._to_numpy(first, stop)
-        rounded = self._long_integers and panel.dtype.kind == "f" and (abs(panel) >= 2**53).any()
-        return None if rounded else panel
+        if self._long_integers and panel.dtype.kind == "f":
+            largest = max(np.fmax.reduce(panel, None), -np.fmin.reduce(panel, None))
+            return None if largest >= 2**53 else panel
+        return panel
 
     def _to_numpy(self, first: int, stop: int) -> NDArray[Any]:
         raise NotImplementedError
@@ -68,7 +70,7 @@ class PolarsSource(_FrameSource):
         self.genes = np.array(frame.columns, dtype=object)
 
     def _to_numpy(self, first: int, stop: int) -> NDArray[Any]:
-        return self._frame[:, first:stop].to_numpy()
+        return self._frame[self.genes[first:stop].tolist()].to_numpy()
 
     def read_column(self, column: int) -> NDArray[Any]:
         series = self._frame.to_series(column)

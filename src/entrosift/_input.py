@@ -23,13 +23,14 @@ class Input:
         """Columns of a frame that `y` or `other_columns` name are not genes."""
         named = [name for name in (y, *other_columns) if isinstance(name, str)]
         self._annotations: Any = None
+        self._file = X if is_instance(X, "entrosift.io", "Dataset") else None
         genes = samples = None
         if is_instance(X, "anndata", "AnnData"):
             self._annotations, samples = X.obs, X.obs_names
             X, genes = _anndata_matrix(X, layer)
         elif layer is not None:
             raise ValueError("layer applies only where X is an AnnData object")
-        elif is_instance(X, "entrosift.io", "Dataset"):
+        elif self._file is not None:
             X, genes, samples, self._annotations = X.X, X.genes, X.samples, X.annotations
         elif named and is_frame(X):
             for name in named:
@@ -48,7 +49,7 @@ class Input:
             if values not in known:
                 cure = f"Choose from: {', '.join(map(str, known))}" if known else _PASS_LABELS
                 raise ValueError(f"{name}={values!r} is not a column or annotation of X. {cure}")
-            values = self._annotations[values]
+            values = self._file.labels(values) if self._file else self._annotations[values]
         source = self.source
         return per_sample(values, name, source.shape, source.samples, source.genes)
 

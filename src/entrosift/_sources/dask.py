@@ -1,5 +1,6 @@
 """Dask arrays, whose panels are scored wherever the user's scheduler computes them."""
 
+import pickle
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -46,14 +47,29 @@ class DaskSource(Source):
         import dask
 
         # One node holds the function with its labels, so that they travel once to each worker.
-        shared = dask.delayed([function, self._wrap], traverse=False)
+        shared = dask.delayed(_Parcel((function, self._wrap)), traverse=False)
         tasks = [dask.delayed(_score_chunk)(shared, *chunk) for chunk in self._chunks()]
-        return [result for results in dask.compute(*tasks) for result in results]
+        return [result for results in dask.compute(*tasks) for result in results.content]
 
     def take(self, columns: Any, dense: bool = False) -> Any:
         return self._wrap(self._array[:, columns].compute()).take(range(len(columns)), dense)
 
 
-def _score_chunk(shared: list[Any], chunk: Any, first: int) -> list[Any]:
-    function, wrap = shared
-    return map_in_turn(function, wrap(chunk).panels(1), first, 1, lambda _: None)
+class _Parcel:
+    """Travels as one pickle. Left to Dask, its arrays would arrive at unaligned addresses."""
+
+    def __init__(self, content: Any) -> None:
+        self.content = content
+
+    def __getstate__(self) -> bytes:
+        import cloudpickle
+
+        return cloudpickle.dumps(self.content, protocol=4)
+
+    def __setstate__(self, state: bytes) -> None:
+        self.content = pickle.loads(state)
+
+
+def _score_chunk(shared: _Parcel, chunk: Any, first: int) -> _Parcel:
+    function, wrap = shared.content
+    return _Parcel(map_in_turn(function, wrap(chunk).panels(1), first, 1, lambda _: None))

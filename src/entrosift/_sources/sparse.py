@@ -28,7 +28,7 @@ class SparseSource(Source):
 
     def panels(self, n_threads: int) -> Iterator[Panel]:
         matrix = self._matrix
-        values, indices = np.ascontiguousarray(matrix.data), np.ascontiguousarray(matrix.indices)
+        values, indices = (np.require(part, None, "CA") for part in (matrix.data, matrix.indices))
         if matrix.format == "csc":
             yield SparseBlock(values, indices, matrix.indptr, self.shape[0])
         else:

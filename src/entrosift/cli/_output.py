@@ -4,7 +4,7 @@ import os
 import shutil
 import sys
 from argparse import Namespace
-from io import BytesIO
+from io import BytesIO, TextIOWrapper
 from typing import Any
 
 from entrosift import io
@@ -68,6 +68,9 @@ def deliver(report: Report, study: Study, arguments: Namespace) -> None:
         io.write_rnk(table["gene"], report.rnk_score, arguments.output)
     elif arguments.output is not None:
         io.write_table(table, arguments.output)
+    if isinstance(sys.stdout, TextIOWrapper):  # a pipe gets UTF-8, as a file does
+        encoding = None if sys.stdout.isatty() else "utf-8"
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
     if sys.stdout.isatty():
         _show(report, study, arguments)
     elif arguments.output is None:

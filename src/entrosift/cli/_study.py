@@ -12,6 +12,7 @@ from entrosift._sources import Source
 from entrosift._sources.subset import RowSubset
 from entrosift.io._errors import quoted, some
 from entrosift.io._read import is_hdf5
+from entrosift.io._spelling import refuse_near_twins
 
 
 class Study(NamedTuple):
@@ -45,7 +46,8 @@ def load_study(arguments: Namespace) -> Study:
             layer=arguments.layer,
             backed=is_hdf5(arguments.file),
         )
-    source, labels = Input(data).source, data.labels()
+    source, labels = Input(data).source, data._annotation()
+    refuse_near_twins(labels, arguments.classes or ())
     y, keep = labels.to_numpy(dtype=object, copy=True), labels.notna().to_numpy(copy=True)
     classes = _named_classes(y[keep], arguments.classes or [])
     if len(classes) > 1:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from entrosift._limits import check_size
 
 from ._errors import quoted, some
+from ._spelling import refuse_near_twins, respelled
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,6 +38,11 @@ class Dataset:
 
     def labels(self, name: str | None = None) -> pd.Series:
         """The annotation `name` (by default `label_name`), indexed by sample id."""
+        labels = self._annotation(name)
+        refuse_near_twins(labels)
+        return labels
+
+    def _annotation(self, name: str | None = None) -> pd.Series:
         name = self.label_name if name is None else name
         if name not in self.annotations and name is not None and name in self.genes:
             raise ValueError(
@@ -68,8 +74,8 @@ class Dataset:
 
 
 def choose_annotation(annotations: pd.DataFrame, name: str | None) -> pd.Series:
-    if name in annotations:
-        return annotations[name]
+    if isinstance(name, str) and (found := respelled([name], annotations)[0]) in annotations:
+        return annotations[found]
     problem = "no label column is named" if name is None else f"no annotation is {quoted(name)}"
     if annotations.columns.empty:
         raise ValueError(f"{problem}, and there are no annotations; give labels (--labels) a file")

@@ -17,6 +17,7 @@ from ._dataset import Dataset, annotation_frame, choose_annotation, name_array
 from ._errors import FilePath, naming, quoted, some
 from ._layout import find_sheet
 from ._names import find_id_column, is_id_heading
+from ._spelling import refuse_near_twins, respelled
 from ._text import Line, read_lines
 
 if TYPE_CHECKING:
@@ -33,9 +34,13 @@ class Labels:
         """The column asked for, or else the only one."""
         if name is not None:
             with naming(self.source):
-                choose_annotation(self.frame, name)
-            return name
+                return str(choose_annotation(self.frame, name).name)
         return self.frame.columns[0] if len(self.frame.columns) == 1 else None
+
+    def spelled_as(self, ids: list[str]) -> Labels:
+        if self.by_position:
+            return self
+        return replace(self, frame=self.frame.set_axis(respelled(self.frame.index, ids)))
 
 
 def read_labels(path: FilePath, column: str | None = None) -> pd.Series:
@@ -47,7 +52,9 @@ def read_labels(path: FilePath, column: str | None = None) -> pd.Series:
     labels = load_labels(path)
     name = labels.column(column)
     with naming(path):
-        return choose_annotation(labels.frame, name)
+        chosen = choose_annotation(labels.frame, name)
+        refuse_near_twins(chosen)
+        return chosen
 
 
 def load_labels(source: FilePath | pd.Series | pd.DataFrame) -> Labels:

@@ -18,6 +18,7 @@ from ._h5ad import read_h5ad
 from ._labels import Labels, attach_labels, load_labels, move_to_annotations
 from ._names import is_class_heading
 from ._parquet import read_parquet
+from ._spelling import respelled
 from ._table import Axis, Table, find_samples
 from ._text import read_lines
 
@@ -60,6 +61,11 @@ def read(
     own_name = name if given is None else None
     with naming(path):
         found, fixed_axis = _read_file(path, given, own_name, layer, backed)
+        ids, headings = _names_in(found)
+        if given is not None:
+            given = given.spelled_as(ids)
+        elif name is not None:
+            name = own_name = respelled([name], headings)[0]
         if isinstance(found, Table):
             dataset = found.to_dataset(samples_in or find_samples(found, given, own_name))
         elif samples_in in (None, fixed_axis):
@@ -77,6 +83,14 @@ def read(
         else:
             choose_annotation(dataset.annotations, name)
         return replace(dataset, label_name=name)
+
+
+def _names_in(found: Dataset | Table) -> tuple[list[str], list[str]]:
+    """What could be a sample id, and what could head the labels."""
+    if isinstance(found, Table):
+        ids = [*found.ids("rows"), *found.column_ids]
+        return ids, [*found.row_notes, *found.column_notes, *ids]
+    return found.samples.tolist(), [*found.annotations, *found.genes.tolist()]
 
 
 def _resolve_labels(

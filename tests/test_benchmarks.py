@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from benchmarks import report
-from benchmarks.__main__ import main
+from benchmarks.command import main
 from benchmarks.suites import rank
 from benchmarks.timing import Ratio
 

@@ -44,9 +44,12 @@ FUNCTIONS: dict[str, Callable[[Any, Any], Any]] = {
 
 def run(settings: Settings) -> Iterator[Table]:
     def row(name: str, X: Any, y: Any, functions: dict[str, Any] = FUNCTIONS) -> dict[str, Any]:
-        seconds = 0 if settings.quick else 0.1
+        seconds = 0 if settings.quick else 0.05
         cost = 1e9 / X.shape[0] / X.shape[1]
-        times = {key: one_round(partial(call, X, y), seconds) for key, call in functions.items()}
+        times = {
+            key: min(one_round(partial(call, X, y), seconds) for _ in range(2))
+            for key, call in functions.items()
+        }
         return {"input": name} | {key: time * cost for key, time in times.items()}
 
     for name, inputs in {"sizes": _sizes, "values": _values, "containers": _containers}.items():
@@ -64,7 +67,7 @@ def run(settings: Settings) -> Iterator[Table]:
 def _sizes(settings: Settings) -> Iterator[tuple[str, Any, Any]]:
     """The usual size, ten times it each way, and both sides of each switch of algorithm."""
     shapes = [(20, 50), (7, 100_003), USUAL, (150, 150_000), (1500, 15_000), (257, 8001)]
-    shapes += [(2047, 1001), (2049, 1001), (30_011, 101), (262_143, 17), (262_145, 17), (10**6, 2)]
+    shapes += [(2047, 1001), (2049, 1001), (30_011, 101), (262_143, 16), (262_145, 16), (10**6, 2)]
     for n_samples, n_genes in shapes[:8] if settings.quick else shapes:
         X, y, _ = settings.dense(n_samples, n_genes)
         yield f"{n_samples:,} x {X.shape[1]:,}", X, y
@@ -95,7 +98,8 @@ def _containers(settings: Settings) -> Iterator[tuple[str, Any, Any]]:
     for dtype in "int64", "uint16", "int8", "bool":
         yield dtype, counts.astype(dtype), y
     yield "pandas", frame, pd.Series(y.astype(str))
-    yield "pandas, mixed types", frame.astype({"g1": "f8", "g7": "i8"}), y
+    yield "pandas, mixed types", frame.astype({"g1": "f8", "g7": "i8"}).copy(), y
+    yield "pandas, fragmented", frame.astype({"g1": "f8"}), y
     yield "pandas, nullable", frame.astype("Float32"), y
     yield "Polars", pl.DataFrame(X), pl.Series(y)
     yield "AnnData", anndata.AnnData(X), y

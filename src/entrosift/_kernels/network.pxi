@@ -8,6 +8,7 @@
 cdef enum:
     HELD = 16  # rows that are held in registers at a time
     HELD_BITS = 4
+    FAR_BITS = 3  # rows a power of two apart share a cache set, which holds only about eight
 
 
 cdef struct Held:
@@ -169,8 +170,8 @@ cdef void merge_run(vec* first, Py_ssize_t count, Py_ssize_t step, Py_ssize_t ca
     cdef int bits = HELD_BITS + 1
     while (<Py_ssize_t>1 << bits) < count:
         bits += 1
-    # One pass through memory does up to HELD_BITS layers, and leaves parts to merge apart.
-    bits = (bits - 1) // HELD_BITS * HELD_BITS
+    # One pass through memory does up to FAR_BITS layers, and leaves parts to merge apart.
+    bits = HELD_BITS + (bits - 1 - HELD_BITS) // FAR_BITS * FAR_BITS
     cdef Py_ssize_t part = <Py_ssize_t>1 << bits
     cdef Py_ssize_t whole = count >> bits, rest = count & (part - 1), i
     if rest:

@@ -28,7 +28,9 @@ class SparseSource(Source):
 
     def panels(self, n_threads: int) -> Iterator[Panel]:
         matrix = self._matrix
-        values, indices = (np.require(part, None, "CA") for part in (matrix.data, matrix.indices))
+        values, indices = (
+            np.require(part, None, ["C", "A"]) for part in (matrix.data, matrix.indices)
+        )
         if matrix.format == "csc":
             yield SparseBlock(values, indices, matrix.indptr, self.shape[0])
         else:

@@ -36,6 +36,6 @@ print(*(need.replace('>=', '==') + '.*' for need in needs))")
 set -f
 read -ra oldest <<<"$oldest"
 set +f
-check wheel dist/*.whl "${oldest[@]}" pytest polars
+check wheel dist/*.whl "${oldest[@]}" pytest 'polars==1.0.*'
 cd source
 ../wheel/bin/python -m pytest -q --ignore-glob='*'{anndata,benchmarks,cli,dask,docs,stored}.py

@@ -84,3 +84,11 @@ def test_groups_control_the_error_rate_where_cells_do_not(rng):
 def test_impossible_designs_are_explained(options, message):
     with pytest.raises(ValueError, match=message):
         es.permutation_test(np.eye(4), [0, 0, 1, 1], **options)
+
+
+@pytest.mark.parametrize("share", [0.5, 0.0002])
+def test_float32_rounding_hides_no_maximum_among_many_samples(rng, labellings_used, share):
+    X, y = rng.standard_normal((200_000, 6), np.float32), rng.random(200_000) < share
+    found = es.permutation_test(X, y, 24, random_state=0)
+    maxima = np.array([es.rank(X, labelling).gain.max() for labelling in labellings_used(24)])
+    assert_array_equal(found.p_adjusted, (1 + (maxima[:, None] >= found.gain).sum(axis=0)) / 25)

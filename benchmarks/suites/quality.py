@@ -30,7 +30,7 @@ def run(settings: Settings) -> Iterator[Table]:
     with warnings.catch_warnings(action="ignore"):
         for matrix in _data_sets(settings):
             scores[matrix.name] = {
-                name: _cross_validate(matrix, picker, 1 if settings.quick else 5, name == CONTROL)
+                name: _cross_validate(matrix, picker, 1 if settings.quick else 10, name == CONTROL)
                 for name, picker in _pickers().items()
             }
     methods = next(iter(scores.values()))

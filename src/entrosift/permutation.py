@@ -118,7 +118,7 @@ def _raise_maxima(
     matter which blocks have written to it.
     """
     genes = sort_genes(block, unit_of, np.bincount(unit_of).astype(np.int64))
-    sweeper = relabelling.Sweeper(labellings, len(labels.classes), labels.fixed.xlogx)
+    sweeper = relabelling.Sweeper(labellings, len(labels.classes), labels.fixed.xlogx, checkpoint)
     before = so_far.copy()
     maxima = before.copy()
     for group, row in enumerate(maxima):

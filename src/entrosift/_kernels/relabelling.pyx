@@ -21,6 +21,7 @@ cdef extern from "inline.h":
 cdef enum:
     WIDTH = 64
     MOST_SCREENED_CLASSES = 40  # the screen's cost grows with the classes, a score's does not
+    LONGEST_WITHOUT_CHECKPOINTS = 50000
 
 GROUP_SIZE = WIDTH
 
@@ -105,10 +106,16 @@ cdef class Sweeper:
     cdef float[::1] class_memory
     cdef int64_t[::1] scratch, entry_memory
     cdef Py_ssize_t n_samples
+    cdef object checkpoint
 
     def __cinit__(
-        self, const uint16_t[:, :, ::1] labellings, int n_classes, const int64_t[::1] xlogx
+        self,
+        const uint16_t[:, :, ::1] labellings,
+        int n_classes,
+        const int64_t[::1] xlogx,
+        checkpoint,
     ):
+        self.checkpoint = checkpoint
         self.labellings, self.n_classes, self.xlogx = labellings, n_classes, xlogx
         self.n_samples = xlogx.shape[0] - 1
         self.class_memory = np.empty(n_classes * sizeof(Class) // 4, dtype=np.float32)
@@ -156,7 +163,7 @@ cdef class Sweeper:
                 classes[label].share[lane] = total / size
                 classes[label].weight[lane] = size / max(total, 1)
 
-    cdef void sweep(self, Gene gene, const uint16_t* labellings, int64_t* maxima) noexcept nogil:
+    cdef int sweep(self, Gene gene, const uint16_t* labellings, int64_t* maxima) except -1 nogil:
         """The longest run of equal values, often the zeros, is approached from both ends."""
         cdef Class* classes = <Class*>&self.class_memory[0]
         cdef Py_ssize_t first = 0, stop = 0, run = 0, i, size = gene.length
@@ -182,8 +189,12 @@ cdef class Sweeper:
         # The margins cover float32 rounding, which grows with the counts.
         cdef double nats = M_LN2 / (self.xlogx[2] / 2.0)
         for lane in range(WIDTH):
-            if largest[lane] * 0.51 + size * 1e-5 >= maxima[lane] * nats:
+            if largest[lane] * 0.51 + size * 2e-6 >= maxima[lane] * nats:
                 maxima[lane] = max(maxima[lane], self.gain(gene, first, stop, labellings, lane))
+                if size > LONGEST_WITHOUT_CHECKPOINTS:
+                    with gil:
+                        self.checkpoint()
+        return 0
 
     cdef int64_t gain(
         self, Gene gene, Py_ssize_t first, Py_ssize_t stop, const uint16_t* labellings, int lane

@@ -53,7 +53,7 @@ def assert_greedy(selection, X, y, definition):
 @pytest.mark.parametrize("seed", range(12))
 @pytest.mark.parametrize("method", DEFINITIONS)
 def test_criteria_match_their_definitions(monkeypatch, method, seed):
-    monkeypatch.setattr(information_criteria, "_FIRST_POOL", 2)
+    monkeypatch.setattr(information_criteria, "_pool_size", lambda *_: 2)
     X, y = category_table(np.random.default_rng(seed))
     selection = es.select(X, y, 6, method=method, bins=None)
     assert_greedy(selection, X, y, DEFINITIONS[method])

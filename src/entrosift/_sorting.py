@@ -68,9 +68,11 @@ def sort_genes(block: Block, codes: NDArray[np.int32], counts: NDArray[np.int64]
 def sorting_job(function: Callable[..., Result], source: Source, per_gene: int) -> Job[Result]:
     """The job of a function that sorts its blocks, with `per_gene` classes or bins to keep."""
     in_tiles = source.shape[0] <= LONGEST_TILE or not source.is_sparse
+    # Sparse genes fill tiles well only where a block has enough of them to match their lengths.
+    of_many_genes = 128 * source.n_bytes // (8 * source.shape[1]) if source.is_sparse else 0
     return Job(
         function,
-        1 << 18,
+        min(max(of_many_genes, 1 << 18), 1 << 21),
         bytes_per_value=ENTRY.itemsize,
         bytes_per_sample=TILE_BYTES_PER_SAMPLE * in_tiles,
         values_per_gene=per_gene,

@@ -182,8 +182,9 @@ def _categories_of(block: Any) -> Part:
             block = block.view(np.uint8) if block.dtype == bool else block
             least, greatest = block.min(axis=0), block.max(axis=0)
             if int(greatest.max()) - int(least.min()) <= _WIDEST_CODES:
-                bins = np.subtract(block, least, dtype=np.uint8, casting="unsafe")
-                return Part(bins, least < greatest, (greatest - least).astype(np.uint8))
+                lowest = least.min()
+                bins = (block - lowest if lowest else block).astype(np.uint8)
+                return Part(bins, least < greatest, (greatest - lowest).astype(np.uint8))
         block = as_real(block)
     return _bin_block(block, category_cuts)
 

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 _VALUES_BETWEEN_CHECKPOINTS = 1 << 24
 # Samples times trees in one task of prediction.
-_VOTES_PER_TASK = 1 << 15
+_VOTES_PER_TASK = 1 << 17
 # Smaller trees take less time to grow than threads take to hand over the interpreter.
 _FEWEST_VALUES_FOR_THREADS = 2000
 

@@ -322,20 +322,39 @@ def vote(
     Py_ssize_t first_sample,
     double[:, ::1] votes,
 ):
-    """Add the class shares of the leaf that each sample reaches in each tree."""
-    cdef Py_ssize_t tree, sample, i
+    """Add the class shares of the leaf that each sample reaches in each tree.
+
+    All samples step down together, so that their reads from memory overlap.
+    """
+    cdef Py_ssize_t n = votes.shape[0], tree, sample, i, n_moving, n_before
+    cdef int32_t[::1] place, moving
+    place, moving = np.empty((2, n), dtype=np.int32)
+    cdef double[::1] values = np.empty(n)
     cdef const Node* root
     cdef const Node* node
     cdef const Tally* counts
     with nogil:
         for tree in range(node_start.shape[0] - 1):
             root, counts = &nodes[node_start[tree]], &tallies[tally_start[tree]]
-            for sample in range(votes.shape[0]):
-                node = root
-                while node.gene >= 0:
-                    node = root + node.left + 1 - goes_left(
-                        value_of(columns.genes + node.gene, first_sample + sample),
-                        node.threshold, node.missing_left,
+            for sample in range(n):
+                place[sample], moving[sample] = 0, sample
+            n_moving = n if root.gene >= 0 else 0
+            while n_moving:
+                for i in range(n_moving):
+                    sample = moving[i]
+                    values[i] = value_of(
+                        columns.genes + root[place[sample]].gene, first_sample + sample
                     )
+                n_before, n_moving = n_moving, 0
+                for i in range(n_before):
+                    sample = moving[i]
+                    node = root + place[sample]
+                    place[sample] = node.left + 1 - goes_left(
+                        values[i], node.threshold, node.missing_left
+                    )
+                    moving[n_moving] = sample
+                    n_moving += root[place[sample]].gene >= 0
+            for sample in range(n):
+                node = root + place[sample]
                 for i in range(node.first_tally, node.stop_tally):
                     votes[sample, counts[i].label] += <double>counts[i].count / node.size

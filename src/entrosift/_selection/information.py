@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from entrosift._kernels import counting
 from entrosift._selection.greedy import NO_INFORMATION, Criterion, Offer, Problem
 from entrosift._table import Mixed, Table
 
-_FIRST_POOL = 512
+# Pools are whole tiles, and grow from about the first number of values to the second.
+_FIRST_POOL_VALUES = 1 << 16
 _POOL_VALUES = 1 << 24
 
 
@@ -78,7 +80,7 @@ class _Pool:
         self._least = least
         self.scores = self._problem.bits(least)
         best = self.scores.argmax()
-        self.lead = (self.scores[best], -self.genes[best])
+        self.lead = (self.scores.item(best), -self.genes.item(best))
 
     def see(self, picked: Mixed) -> None:
         problem = self._problem
@@ -91,16 +93,20 @@ class _Pool:
         self.n_seen += 1
 
 
+def _pool_size(n_values: int, problem: Problem) -> int:
+    return max(1, n_values // problem.n_samples // counting.TILE_WIDTH) * counting.TILE_WIDTH
+
+
 def cmim(problem: Problem) -> Criterion:
     """Scores only fall, so a pool of genes is brought up to date only while it holds the lead."""
     fixed = _relevance(problem)
     relevance = problem.bits(fixed)
-    ranked, size = np.argsort(-relevance), _FIRST_POOL
+    ranked, size = np.argsort(-relevance), _pool_size(_FIRST_POOL_VALUES, problem)
     pools: list[_Pool] = []
     while len(ranked):
         pools.append(_Pool(problem, ranked[:size], fixed))
         ranked = ranked[size:]
-        size = min(4 * size, max(_FIRST_POOL, _POOL_VALUES // problem.n_samples))
+        size = min(4 * size, _pool_size(_POOL_VALUES, problem))
 
     picked: list[Mixed] = []
     # A picked gene's own score falls to 0, since it adds nothing to itself.

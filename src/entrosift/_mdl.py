@@ -57,9 +57,9 @@ def _might_be_cut(block: Block, labels: Labels) -> NDArray[np.bool_]:
     gain, _, _, n_cuts = swept
     k, bits = len(labels.classes), labels.fixed.bits
     info = bits(labels.entropy - gain)
-    entropies = info * np.ceil(np.exp2(info) - _ROUNDING) - k * bits(labels.entropy)
-    entropies[n_cuts < 0] = -k * math.log2(k)  # the observed samples' entropy is not known
-    cost = np.log2(np.maximum(abs(n_cuts) - (n_cuts < 0), 1)) + math.log2(3**k - 2) + entropies
+    spread = info * np.ceil(np.exp2(info) - _ROUNDING) - k * bits(labels.entropy)
+    spread[n_cuts < 0] = -k * math.log2(k)  # the observed samples' entropy is not known
+    cost = np.log2(np.maximum(abs(n_cuts) - (n_cuts < 0), 1)) + math.log2(3**k - 2) + spread
     tried = gain / labels.fixed.one_bit > np.maximum(cost - _ROUNDING, 0)
     tried[0] = True  # kernels take no empty block
     return tried if tried.mean() < 0.8 else np.ones_like(tried)

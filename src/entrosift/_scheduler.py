@@ -54,14 +54,17 @@ class Job(Generic[Result]):
         if isinstance(panel, SparseBlock) or not is_real(panel):
             values = min(values, _CONVERTED_VALUES)
         width = values // (n_samples + self.values_per_gene)
-        whole_tiles = width - width % TILE_GENES
-        # A whole tile costs no more than one gene of it, until it outgrows the working memory.
-        tile_bytes = n_samples * (self.bytes_per_sample + TILE_GENES * max(self.bytes_per_value, 1))
-        fits = _WORKING_BYTES // 2 // (n_samples * max(self.bytes_per_value, 16))
-        if isinstance(panel, np.ndarray) and tile_bytes <= _budget(panel.nbytes):
-            fits = TILE_GENES
-        width = whole_tiles or max(1, min(TILE_GENES, fits))
+        width = width - width % TILE_GENES or self._width_of_long_genes(panel)
         return [*range(0, n_genes, width), n_genes]
+
+    def _width_of_long_genes(self, panel: Panel) -> int:
+        """A whole tile costs no more than one gene of it, until it outgrows the working memory."""
+        n_samples = panel.shape[0]
+        tile_bytes = n_samples * (self.bytes_per_sample + TILE_GENES * max(self.bytes_per_value, 1))
+        if isinstance(panel, np.ndarray) and tile_bytes <= _budget(panel.nbytes):
+            return TILE_GENES
+        fits = _WORKING_BYTES // 2 // (n_samples * max(self.bytes_per_value, 16))
+        return max(1, min(TILE_GENES, fits))
 
     def cut(self, panel: Panel, first: int, stop: int) -> Any:
         if self.takes_integers and type(panel) is np.ndarray and panel.dtype.kind in "biu":

@@ -177,16 +177,15 @@ class Table:
 
 
 def _categories_of(block: Any) -> Part:
-    if not isinstance(block, SparseBlock):
-        if block.dtype.kind != "f":
-            block = block.view(np.uint8) if block.dtype == bool else block
-            least, greatest = block.min(axis=0), block.max(axis=0)
-            if int(greatest.max()) - int(least.min()) <= _WIDEST_CODES:
-                lowest = least.min()
-                bins = (block - lowest if lowest else block).astype(np.uint8)
-                return Part(bins, least < greatest, (greatest - lowest).astype(np.uint8))
-        block = as_real(block)
-    return _bin_block(block, category_cuts)
+    if isinstance(block, SparseBlock) or block.dtype.kind == "f":
+        return _bin_block(block, category_cuts)
+    block = block.view(np.uint8) if block.dtype == bool else block
+    least, greatest = block.min(axis=0), block.max(axis=0)
+    lowest = least.min()
+    if int(greatest.max()) - int(lowest) > _WIDEST_CODES:
+        return _bin_block(as_real(block), category_cuts)
+    bins = (block - lowest if lowest else block).astype(np.uint8)
+    return Part(bins, least < greatest, (greatest - lowest).astype(np.uint8))
 
 
 def _bin_block(block: Block, find: Callable[[Block], Cuts]) -> Part:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from entrosift._blocks import BadGene, Block, SparseBlock
+from entrosift._cuts import refuse_infinite
 from entrosift._input import Input, prepare
 from entrosift._kernels import trees
 from entrosift._kernels.columns import Columns
@@ -209,12 +210,10 @@ def _unchanged(block: Block) -> Block:
 
 def _gene_by_gene(block: Block) -> Block:
     """Each gene's values side by side, since a node reads few genes and many samples."""
-    if isinstance(block, SparseBlock):
-        stored = np.flatnonzero(np.isinf(block.values))
-        infinite = np.searchsorted(block.start, stored, side="right") - 1
-    else:
+    needer = "random thresholds need"
+    if not isinstance(block, SparseBlock):
         block = np.asfortranarray(block)
-        infinite = np.flatnonzero(np.isinf(np.fmax.reduce(block)) | np.isinf(np.fmin.reduce(block)))
-    if len(infinite):
-        raise BadGene.infinite(infinite[0], "random thresholds need")
+        refuse_infinite(np.fmin.reduce(block), np.fmax.reduce(block), needer)
+    elif len(stored := np.flatnonzero(np.isinf(block.values))):
+        raise BadGene.infinite(int(block.start.searchsorted(stored[0], side="right")) - 1, needer)
     return block

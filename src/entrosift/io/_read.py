@@ -61,11 +61,10 @@ def read(
     own_name = name if given is None else None
     with naming(path):
         found, fixed_axis = _read_file(path, given, own_name, layer, backed)
-        ids, headings = _names_in(found)
         if given is not None:
-            given = given.spelled_as(ids)
+            given = given.spelled_as(_possible_ids(found))
         elif name is not None:
-            name = own_name = respelled([name], headings)[0]
+            name = own_name = respelled([name], _possible_headings(found))[0]
         if isinstance(found, Table):
             dataset = found.to_dataset(samples_in or find_samples(found, given, own_name))
         elif samples_in in (None, fixed_axis):
@@ -85,12 +84,16 @@ def read(
         return replace(dataset, label_name=name)
 
 
-def _names_in(found: Dataset | Table) -> tuple[list[str], list[str]]:
-    """What could be a sample id, and what could head the labels."""
+def _possible_ids(found: Dataset | Table) -> list[str]:
     if isinstance(found, Table):
-        ids = [*found.ids("rows"), *found.column_ids]
-        return ids, [*found.row_notes, *found.column_notes, *ids]
-    return found.samples.tolist(), [*found.annotations, *found.genes.tolist()]
+        return [*found.ids("rows"), *found.column_ids]
+    return found.samples.tolist()
+
+
+def _possible_headings(found: Dataset | Table) -> list[str]:
+    if isinstance(found, Table):
+        return [*found.row_notes, *found.column_notes, *_possible_ids(found)]
+    return [*found.annotations, *found.genes.tolist()]
 
 
 def _resolve_labels(
